@@ -1,0 +1,3 @@
+from SegmentationCore.cli import main
+
+main()

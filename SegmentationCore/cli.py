@@ -1,0 +1,150 @@
+"""The `segadapt` command. Its options and their defaults are those of the verbs."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import typer
+
+import SegmentationCore as core
+from SegmentationCore import tables
+from SegmentationCore.metrics.results import Evaluation
+from SegmentationCore.results import DemoResult, SegmentationResult, TrainingResult
+from SegmentationCore.terminal import live_progress, say, show
+
+FAILED, REFUSED, SOME_CASES_FAILED = 1, 2, 3
+
+# Each argument's type on the command line, placeholder and help.
+_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
+    "images": (Path, "PATH", "A scan, a DICOM folder, or a folder of either."),
+    "labels": (Path, "PATH", "Label maps, named as their cases are."),
+    "predictions": (Path, "PATH", "Predicted label maps, such as the folder that segment wrote."),
+    "model": (Path, "MODEL", "A .safetensors file from pretrain or adapt."),
+    "modality": (str, "mr|ct", "What kind of scans the images are."),
+    "names": (str, "NAME,...", "Names of the label values in rising order, or VALUE=NAME,..."),
+    "absent": (list[str], "[CASE:]NAME", "A structure that is absent where it is not labelled."),
+    "val_images": (Path, "PATH", "Scans on which to score the finished model."),
+    "val_labels": (Path, "PATH", "Their label maps."),
+    "preset": (str, "fast|full", "By default, fast on a CPU and full on a GPU."),
+    "minutes": (float, "N", "Take about this long, instead of a set number of steps."),
+    "seed": (int, "N", "Seed of all randomness."),
+    "device": (str, "auto|cpu|cuda[:N]", "Where the networks run."),
+    "settings": (list[str], "KEY=VALUE", "Change a setting. May be repeated."),
+    "translated": (bool, None, "Also write source-like images to DIR/translated."),
+    "format": (str, "nifti|seg.nrrd", "File format of the label maps."),
+    "json": (Path, "FILE", "Also write every score to this file."),
+    "label_map": (list[str], "TRUE=PREDICTED,...", "Score these pairs of label values only."),
+    "against": (Path, "PATH", "Other predictions, for a paired test."),
+    "overwrite": (bool, None, "Replace models, edited results and other files."),
+}
+_OUT_MODEL = (Path, "MODEL", "The .safetensors file to write. The report goes beside it.")
+_OUT_FOLDER = (Path, "DIR", "The folder to write to.")
+
+app = typer.Typer(
+    help="Adapt a segmentation model to your own unlabelled scans.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="segadapt")
+    except (core.InputError, core.TrainingError, OSError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(REFUSED if isinstance(error, core.InputError) else FAILED)
+
+
+def _add_command(
+    verb: Callable[..., Any],
+    present: Callable[[Any], None],
+    *,
+    out: tuple[Any, str, str] = _OUT_FOLDER,
+    required: tuple[str, ...] = (),
+) -> None:
+    def command(**arguments: Any) -> None:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        if "settings" in given:
+            given["settings"] = dict(item.partition("=")[::2] for item in given["settings"])
+        with live_progress() as listener:
+            result = verb(**given, listener=listener)
+        present(result)
+
+    parameters = []
+    for name, parameter in inspect.signature(verb).parameters.items():
+        if name != "listener":
+            kind, placeholder, text = out if name == "out" else _OPTIONS[name]
+            flag = "--set" if name == "settings" else f"--{name.replace('_', '-')}"
+            option = typer.Option(flag, metavar=placeholder, help=text)
+            default = parameter.empty if name in required else parameter.default
+            parameters.append(
+                parameter.replace(
+                    annotation=Annotated[kind, option], default=None if default == () else default
+                )
+            )
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    app.command(verb.__name__, help=(verb.__doc__ or "").partition("\n")[0])(command)
+
+
+def _present_training(result: TrainingResult) -> None:
+    if result.validation:
+        show(tables.scores(result.validation, "Validation"))
+    say(f"Model: {result.model}\nReport: {result.report}")
+
+
+def _present_segmentation(result: SegmentationResult) -> None:
+    show(tables.segmented_volumes(result.cases.values()))
+    say(f"Report: {result.report}")
+    if result.failed:
+        raise typer.Exit(SOME_CASES_FAILED)
+
+
+def _present_evaluation(evaluation: Evaluation) -> None:
+    show(tables.scores(evaluation))
+    if evaluation.against:
+        show(tables.comparison(evaluation.against))
+
+
+def _present_demo(result: DemoResult) -> None:
+    show(tables.demo_scores(result))
+    say(f"Report: {result.report.resolve()}")
+
+
+_add_command(core.demo, _present_demo)
+_add_command(core.pretrain, _present_training, out=_OUT_MODEL)
+_add_command(core.adapt, _present_training, out=_OUT_MODEL)
+_add_command(core.segment, _present_segmentation, required=("out",))
+_add_command(core.evaluate, _present_evaluation)
+
+
+@app.command(help=core.info.__doc__)
+def info(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help=_OPTIONS["model"][2])],
+    json: Annotated[bool, typer.Option("--json", help="Print all of it as JSON.")] = False,
+) -> None:
+    description = core.info(model)
+    if json:
+        typer.echo(msgspec.json.format(msgspec.json.encode(description)))
+    else:
+        show(tables.model_summary(description))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"SegAdapt {core.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass

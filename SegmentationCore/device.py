@@ -1,0 +1,58 @@
+"""Where networks run, and in which precision."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from SegmentationCore.errors import InputError
+from SegmentationCore.settings import Precision
+
+Module = TypeVar("Module", bound=nn.Module)
+
+
+@dataclass(frozen=True)
+class Device:
+    where: torch.device
+    dtype: torch.dtype
+
+    @classmethod
+    def choose(cls, name: str = "auto", precision: Precision = "auto") -> "Device":
+        gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+        usable = ["cpu", "cuda", *gpus] if torch.cuda.is_available() else ["cpu"]
+        if name == "auto":
+            name = "cuda" if "cuda" in usable else "cpu"
+        if name not in usable:
+            raise InputError(
+                f"Torch cannot use device '{name}' here: choose {' or '.join(usable)}."
+            )
+        where = torch.device(name)
+        dtypes = {"fp32": torch.float32, "bf16": torch.bfloat16}
+        return cls(where, dtypes.get(precision) or _fastest_dtype(where))
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.where.type == "cuda"
+
+    def autocast(self) -> torch.autocast:
+        if self.dtype == torch.float32:
+            return torch.autocast("cpu", enabled=False)
+        return torch.autocast(self.where.type, self.dtype)
+
+    def place(self, networks: Module) -> Module:
+        networks.to(self.where, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return networks
+
+    def feed(self, images: Tensor) -> Tensor:
+        """(B, C, H, W), laid out as the networks like it."""
+        return images.to(self.where).contiguous(memory_format=torch.channels_last)
+
+
+def _fastest_dtype(where: torch.device) -> torch.dtype:
+    if where.type == "cuda":
+        has_bf16 = torch.cuda.get_device_capability(where)[0] >= 8
+        return torch.bfloat16 if has_bf16 else torch.float16
+    # Emulated bf16 is slower than fp32, so it takes real instructions. Old torch cannot tell.
+    has_instructions = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    return torch.bfloat16 if has_instructions() else torch.float32

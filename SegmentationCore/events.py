@@ -1,0 +1,63 @@
+"""Progress as a stream of typed events, which the terminal and the report both read."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Literal, TypeVar
+
+import msgspec
+
+Item = TypeVar("Item")
+
+
+class Progress(msgspec.Struct, frozen=True, tag=True):
+    stage: str
+    done: int
+    total: int
+
+
+class Losses(msgspec.Struct, frozen=True, tag=True):
+    """Unweighted loss terms, averaged over the steps since the last such event."""
+
+    step: int
+    values: dict[str, float]
+
+
+class RoundScored(msgspec.Struct, frozen=True, tag=True):
+    """The label-free score after a round of self-training. Round 0 is the starting model."""
+
+    round: int
+    score: float
+
+
+class CaseTable(msgspec.Struct, frozen=True, tag=True):
+    """Per case and structure: the labelled volume in mL, or why there is none."""
+
+    structures: list[str]
+    cases: dict[str, list[float | Literal["unknown", "absent"]]]
+
+
+class Notice(msgspec.Struct, frozen=True, tag=True):
+    text: str
+
+
+Event = Progress | Losses | RoundScored | CaseTable | Notice
+Listener = Callable[[Event], None]
+
+
+def ignore(event: Event) -> None:
+    """The listener of callers who want no progress."""
+
+
+def track(items: Collection[Item], stage: str, listener: Listener) -> Iterator[Item]:
+    """Yield the items, reporting progress as each is finished."""
+    listener(Progress(stage, 0, len(items)))
+    for done, item in enumerate(items, start=1):
+        yield item
+        listener(Progress(stage, done, len(items)))
+
+
+def to_json_line(event: Event) -> bytes:
+    return msgspec.json.encode(event) + b"\n"
+
+
+def from_json_line(line: bytes | str) -> Event:
+    return msgspec.json.decode(line, type=Event)  # type: ignore[no-any-return]

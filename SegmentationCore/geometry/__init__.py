@@ -1,0 +1,1 @@
+"""Images in patient space, and the working grid on which networks see them."""

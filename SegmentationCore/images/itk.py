@@ -1,0 +1,99 @@
+"""NRRD and MetaImage, through SimpleITK."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from SegmentationCore.colours import class_colour
+from SegmentationCore.errors import InputError
+from SegmentationCore.geometry.image import RAS_TO_LPS, Array, Image
+
+
+def read_itk(path: Path, image_io: str) -> Image:
+    try:
+        image = sitk.ReadImage(str(path), imageIO=image_io)
+    except RuntimeError as error:
+        raise InputError(
+            f"{path} is cut short, damaged or not what its name says: copy or export it again."
+        ) from error
+    return from_simpleitk(image, str(path))
+
+
+def from_simpleitk(image: sitk.Image, origin: str) -> Image:
+    if image.GetDimension() == 4 and image.GetSize()[3] == 1:
+        image = image[:, :, :, 0]
+    voxels = sitk.GetArrayFromImage(image)
+    if image.GetDimension() != 3:
+        return Image(voxels, np.eye(4), spacing_known=False)
+    affine = np.eye(4)
+    affine[:3, :3] = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
+    affine[:3, 3] = image.GetOrigin()
+    segments = _segments(image)
+    if segments and voxels.ndim == 4:
+        voxels, names = _flatten_layers(voxels, segments, origin)
+    else:
+        names = {value: name for (_, value), name in segments.items()}
+    return Image(voxels, RAS_TO_LPS @ affine, names=names or None)
+
+
+def to_simpleitk(image: Image) -> sitk.Image:
+    converted = sitk.GetImageFromArray(image.voxels)
+    affine, spacing = RAS_TO_LPS @ image.affine, image.spacing[::-1]
+    converted.SetSpacing(spacing.tolist())
+    converted.SetDirection((affine[:3, :3] / spacing).ravel().tolist())
+    converted.SetOrigin(affine[:3, 3].tolist())
+    return converted
+
+
+def seg_nrrd_bytes(labels: Image) -> bytes:
+    """A Slicer segmentation with a segment for each of `labels.names`."""
+    image = to_simpleitk(labels)
+    for number, (value, name) in enumerate((labels.names or {}).items()):
+        fields = {
+            "ID": f"Segment_{value}",
+            "Name": name,
+            "Layer": "0",
+            "LabelValue": str(value),
+            "Color": " ".join(f"{part:.3f}" for part in class_colour(number + 1)),
+            "Extent": " ".join(f"0 {size - 1}" for size in image.GetSize()),
+        }
+        for key, text in fields.items():
+            image.SetMetaData(f"Segment{number}_{key}", text)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "labels.nrrd")
+        sitk.WriteImage(image, str(path), useCompression=True)
+        return path.read_bytes()
+
+
+def _segments(image: sitk.Image) -> dict[tuple[int, int], str]:
+    """The names in a Slicer segmentation, by layer and label value."""
+    fields = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+    numbers = sorted(int(m[1]) for key in fields if (m := re.fullmatch(r"Segment(\d+)_Name", key)))
+    # Before Slicer 4.11, each segment had a layer of its own with the value 1.
+    return {
+        (
+            int(fields.get(f"Segment{number}_Layer", number)),
+            int(fields.get(f"Segment{number}_LabelValue", 1)),
+        ): fields[f"Segment{number}_Name"]
+        for number in numbers
+    }
+
+
+def _flatten_layers(
+    layers: Array, segments: dict[tuple[int, int], str], origin: str
+) -> tuple[Array, dict[int, str]]:
+    voxels = np.zeros(layers.shape[:3], np.uint16)
+    names: dict[int, str] = {}
+    for (layer, value), name in segments.items():
+        mask = layers[..., layer] == value
+        if taken := int(voxels[mask].max(initial=0)):
+            raise InputError(
+                f"{origin} has segments that overlap ('{name}' and '{names[taken]}'): "
+                "subtract one from the other in Segment Editor."
+            )
+        unique = max(names) + 1 if value in names else value
+        voxels[mask], names[unique] = unique, name
+    return voxels, names

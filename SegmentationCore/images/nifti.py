@@ -1,0 +1,84 @@
+"""NIfTI, through nibabel and a fast gzip."""
+
+from pathlib import Path
+
+import msgspec
+import nibabel
+import numpy as np
+from isal import igzip, isal_zlib
+from nibabel.nifti1 import Nifti1Extension, Nifti1Header, Nifti1Image
+from nibabel.nifti2 import Nifti2Image
+
+from SegmentationCore.errors import InputError
+from SegmentationCore.geometry.image import Array, Image
+
+_SCANNER_SPACE = 1
+_NAMES_PREFIX = b"SegAdapt label names: "
+_MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+
+
+def read_nifti(path: Path) -> Image:
+    try:
+        content = path.read_bytes()
+        if path.suffix.lower() == ".gz":
+            content = igzip.decompress(content)
+        is_version_2 = Nifti2Image.header_class.may_contain_header(content)
+        nifti = (Nifti2Image if is_version_2 else Nifti1Image).from_bytes(content)
+        return from_nibabel(nifti, str(path))
+    except InputError:
+        raise
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        isal_zlib.error,
+        nibabel.spatialimages.HeaderDataError,
+        nibabel.wrapstruct.WrapStructError,
+    ) as error:
+        raise InputError(
+            f"{path} is cut short, damaged or not NIfTI: copy or export it again."
+        ) from error
+
+
+def from_nibabel(nifti: Nifti1Image, origin: str) -> Image:
+    affine = _affine(nifti.header, origin)
+    affine[:3] *= _MM_PER_UNIT.get(nifti.header.get_xyzt_units()[0], 1.0)
+    is_scaled = (getattr(nifti.dataobj, "slope", 1), getattr(nifti.dataobj, "inter", 0)) != (1, 0)
+    voxels = np.asarray(nifti.dataobj, np.float32 if is_scaled else None).T
+    while voxels.ndim > 3 and len(voxels) == 1:
+        voxels = voxels[0]
+    native_order = voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
+    return Image(native_order, affine, names=_names(nifti.header))
+
+
+def nifti_gz_bytes(image: Image) -> bytes:
+    nifti = Nifti1Image(image.voxels.T, image.affine, dtype=image.voxels.dtype)
+    nifti.set_sform(image.affine, _SCANNER_SPACE)
+    nifti.set_qform(image.affine, _SCANNER_SPACE)
+    nifti.header.set_xyzt_units("mm")
+    if image.names:
+        comment = _NAMES_PREFIX + msgspec.json.encode(image.names)
+        nifti.header.extensions.append(Nifti1Extension("comment", comment))
+    return bytes(igzip.compress(nifti.to_bytes(), compresslevel=1, mtime=0))
+
+
+def _affine(header: Nifti1Header, origin: str) -> Array:
+    """Choose between the two transforms as ITK does, so that results fit the scan in Slicer."""
+    if header["sform_code"] == _SCANNER_SPACE or (
+        header["sform_code"] and not header["qform_code"]
+    ):
+        return np.array(header.get_sform())
+    if header["qform_code"]:
+        return np.array(header.get_qform())
+    raise InputError(
+        f"{origin} has no orientation in its header, so left cannot be told from right: "
+        "convert it again from the original DICOM."
+    )
+
+
+def _names(header: Nifti1Header) -> dict[int, str] | None:
+    for extension in header.extensions:
+        content = extension.get_content()
+        if isinstance(content, bytes) and content.startswith(_NAMES_PREFIX):
+            return msgspec.json.decode(content.removeprefix(_NAMES_PREFIX), type=dict[int, str])
+    return None

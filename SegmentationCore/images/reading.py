@@ -1,0 +1,93 @@
+"""Reading a source as a scan or as labels, and refusing what is neither."""
+
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+
+from SegmentationCore.errors import InputError
+from SegmentationCore.geometry.image import Array, Image
+from SegmentationCore.images.sources import Source
+from SegmentationCore.settings import Modality
+
+MAX_LABELS = 1000
+_MAX_EXTENT_MM = 3000
+_LEAST_EXTENT_MM = 10
+# Fat and air lie below this in CT. MRI has hardly any values that negative.
+_FAT_HU = -60
+
+
+def check_modality(modality: str) -> Modality:
+    if modality.lower() not in get_args(Modality):
+        choices = " or ".join(get_args(Modality))
+        raise InputError(f"There is no modality '{modality}': choose {choices}.")
+    return modality.lower()  # type: ignore[return-value]
+
+
+def read_scan(source: Source, modality: Modality) -> Image:
+    image = _read_volume(source)
+    extent = image.voxels.shape * image.spacing
+    if not _LEAST_EXTENT_MM <= extent.max() <= _MAX_EXTENT_MM:
+        raise InputError(
+            f"{source.origin} is {extent.max():.4g} mm across, which no patient is: "
+            "correct the spacing in its header."
+        )
+    sample = image.voxels[:, ::3, ::3]
+    sample = sample[np.isfinite(sample)]
+    if not sample.size or sample.min() == sample.max():
+        raise InputError(f"{source.origin} is blank: export the scan again.")
+    fat_or_air = np.count_nonzero(sample < _FAT_HU) / sample.size
+    if modality == "ct" and fat_or_air < 0.005:
+        raise InputError(
+            f"{source.origin} is not CT in Hounsfield units (it has no fat or air below "
+            f"{_FAT_HU}): pass --modality mr if it is MRI, or export it without rescaling."
+        )
+    if modality == "mr" and fat_or_air > 0.1:
+        raise InputError(
+            f"{source.origin} looks like CT, not MRI ({fat_or_air:.0%} of it is below {_FAT_HU}): "
+            "pass --modality ct."
+        )
+    return image
+
+
+def read_labels(source: Source) -> tuple[Image, dict[int, int]]:
+    """The label map, as integers, and how many voxels have each value other than 0."""
+    image = _read_volume(source)
+    voxels = image.voxels
+    values, counts = np.unique(voxels[voxels != 0], return_counts=True)
+    whole = np.rint(values.astype(float))
+    if len(values) > MAX_LABELS or not np.all((np.abs(values - whole) < 0.01) & (whole >= 0)):
+        raise InputError(
+            f"{source.origin} looks like a scan, not labels (its values are negative, fractional "
+            f"or more than {MAX_LABELS}): give a label map of whole numbers."
+        )
+    if voxels.dtype.kind not in "iu":
+        voxels = np.rint(voxels).astype(np.min_scalar_type(int(whole.max(initial=0))))
+    sizes = {int(value): int(counts[whole == value].sum()) for value in np.unique(whole) if value}
+    return replace(image, voxels=voxels), sizes
+
+
+def _read_volume(source: Source) -> Image:
+    image = source.load()
+    voxels, affine = np.asarray(image.voxels), np.asarray(image.affine, float)
+    if image.kind != "volume" or voxels.ndim != 3 or min(voxels.shape) < 2:
+        size = " x ".join(map(str, voxels.shape[::-1]))
+        raise InputError(
+            f"{source.origin} is not a single 3D volume (its size is {size}): "
+            "give one volume per file."
+        )
+    if voxels.dtype.kind not in "biuf":
+        raise InputError(f"{source.origin} has colour or complex voxels: give one value per voxel.")
+    if not image.spacing_known or not _is_usable(affine):
+        raise InputError(
+            f"{source.origin} has no usable spacing and orientation: "
+            "convert it again from the original DICOM."
+        )
+    return replace(image, voxels=voxels, affine=affine)
+
+
+def _is_usable(affine: Array) -> bool:
+    if affine.shape != (4, 4) or not np.isfinite(affine).all():
+        return False
+    axes = affine[:3, :3]
+    return bool(abs(np.linalg.det(axes)) > 0.1 * np.linalg.norm(axes, axis=0).prod())

@@ -1,0 +1,128 @@
+"""Which structure each label value stands for."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from SegmentationCore.errors import InputError
+from SegmentationCore.geometry.image import Array
+
+Names = str | Sequence[str] | Mapping[int, str]
+
+_PLACEHOLDER = re.compile(r"(label|segment)[_ ]\d+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class LabelContents:
+    """What one label file holds.
+
+    Attributes:
+        volumes_ml: For each value that has voxels.
+        names: The meaningful names in its header.
+        listed: Every value in its header, with or without voxels or a meaningful name.
+    """
+
+    origin: str
+    volumes_ml: dict[int, float]
+    names: dict[int, str]
+    listed: tuple[int, ...] = ()
+
+
+def real_names(names: Mapping[int, str] | None) -> dict[int, str]:
+    """Without made-up names such as `Segment_1`, which say nothing about anatomy."""
+    return {v: name for v, name in (names or {}).items() if not _PLACEHOLDER.fullmatch(name)}
+
+
+def placeholder(value: int) -> str:
+    return f"label_{value}"
+
+
+def name_key(name: str) -> str:
+    """The same for `Right kidney`, `right_kidney` and `kidney-right`."""
+    return " ".join(sorted(re.findall(r"[^\W_]+", name.casefold()))) or name
+
+
+def split_items(items: str | Iterable[object]) -> list[str]:
+    """Items from comma-separated text, or from a list of such texts."""
+    text = items if isinstance(items, str) else ",".join(map(str, items))
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def parse_names(names: Names | None, values: Collection[int]) -> dict[int, str]:
+    """Names by value, from a mapping, `value=name` items, or one name per value in rising order."""
+    if isinstance(names, Mapping):
+        names = [f"{value}={name}" for value, name in names.items()]
+    items = split_items(names) if isinstance(names, str) else list(names or ())
+    explicit = [match for item in items if (match := re.fullmatch(r"(\d+)\s*=\s*(.+)", item))]
+    if len(explicit) == len(items):
+        parsed = {int(match[1]): match[2] for match in explicit if int(match[1])}
+    elif not explicit and len(items) == len(values):
+        parsed = dict(zip(sorted(values), items, strict=True))
+    else:
+        raise InputError(
+            f"--names has {len(items)} names, but the labels have the values "
+            f"{', '.join(map(str, sorted(values)))}: give one name for each, or value=name for all."
+        )
+    if len({name_key(name) for name in parsed.values()}) < len(parsed):
+        raise InputError("--names has the same name twice: give each value its own.")
+    return parsed
+
+
+def gather_structures(files: Sequence[LabelContents], names: Names | None) -> dict[int, str]:
+    """The name of each structure in a set of label files, by the value that stands for it."""
+    values = {value for file in files for value in file.volumes_ml}
+    structures = parse_names(names, values)
+    for file in files:
+        for value, name in file.names.items():
+            is_new = name_key(name) not in map(name_key, structures.values())
+            if is_new and value in file.volumes_ml and not names:
+                structures[max(*values, *structures) + 1 if value in structures else value] = name
+    unnamed = {value for file in files for value in file.volumes_ml if value not in file.names}
+    return dict(sorted(({value: placeholder(value) for value in unnamed} | structures).items()))
+
+
+def match_values(file: LabelContents, structures: Mapping[int, str]) -> dict[int, int | None]:
+    """For each value in the file, the value of its structure: by name if both sides have one."""
+    by_name = {name_key(name): value for value, name in real_names(structures).items()}
+    matches: dict[int, int | None] = {}
+    for value in file.volumes_ml:
+        name = file.names.get(value)
+        if name and name_key(name) in by_name:
+            matches[value] = by_name[name_key(name)]
+        else:
+            names_differ = name and value in by_name.values()
+            matches[value] = value if value in structures and not names_differ else None
+    return matches
+
+
+def renumber(voxels: Array, mapping: Mapping[int, int]) -> Array:
+    """Replace values as mapped, and all others by 0."""
+    dtype = np.min_scalar_type(max(mapping.values(), default=0))
+    result = np.zeros(voxels.shape, dtype)
+    labelled = voxels != 0
+    values, positions = np.unique(voxels[labelled], return_inverse=True)
+    result[labelled] = np.array([mapping.get(value, 0) for value in values.tolist()], dtype)[
+        positions
+    ]
+    return result
+
+
+def parse_absent(
+    absent: str | Iterable[str], cases: Collection[str], structures: Mapping[int, str]
+) -> dict[str, set[int]]:
+    """By case, the structures to take as absent if unlabelled, from `[case:]structure` items."""
+    values = {name_key(name): value for value, name in structures.items()}
+    values |= {str(value): value for value in structures}
+    declared: dict[str, set[int]] = {case: set() for case in cases}
+    for item in split_items(absent):
+        case, _, structure = item.rpartition(":")
+        if name_key(structure) not in values or (case and case not in cases):
+            raise InputError(
+                f"--absent {item} names no labelled case and structure: write STRUCTURE or "
+                f"CASE:STRUCTURE, with one of {', '.join(structures.values())}."
+            )
+        for name in [case] if case else cases:
+            declared[name].add(values[name_key(structure)])
+    return declared

@@ -1,0 +1,1 @@
+"""From a volume on the working grid to probabilities and their quality. Arrays only."""

@@ -1,0 +1,52 @@
+"""Running a route of networks over every slice of a volume."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from SegmentationCore.device import Device
+from SegmentationCore.models.description import Route, Stage
+
+_CPU_BATCH = 4
+_GPU_BATCH = 64
+
+
+class Predictor:
+    def __init__(self, networks: nn.ModuleDict, stage: Stage, device: Device) -> None:
+        self.stage = stage
+        self._networks = device.place(networks).eval()
+        self._device = device
+
+    def probabilities(self, volume: Tensor) -> Tensor:
+        """(Z, Y, X) in 0..1 to (C, Z, Y, X)."""
+        route, everywhere = self.stage.route, range(len(volume))
+        return self._run(volume, everywhere, route, lambda logits: logits.softmax(dim=1))
+
+    def translation(self, volume: Tensor, slices: Sequence[int] | None = None) -> Tensor:
+        """(Z, Y, X) in 0..1, or just some slices of it, as the source modality would show it."""
+        route, slices = self.stage.translation_route, slices or range(len(volume))
+        return self._run(volume, slices, route, lambda images: images[:, 1:2].clamp(0, 1))[0]
+
+    @torch.no_grad()
+    def _run(
+        self,
+        volume: Tensor,
+        slices: Sequence[int],
+        route: Route,
+        finish: Callable[[Tensor], Tensor],
+    ) -> Tensor:
+        batch = _GPU_BATCH if self._device.is_gpu else _CPU_BATCH
+        offsets = torch.tensor([-1, 0, 1]) * self.stage.grid.slice_gap
+        result = torch.empty(0)
+        for start in range(0, len(slices), batch):
+            stacks = torch.tensor(slices[start : start + batch])[:, None] + offsets
+            values = self._device.feed(volume[stacks.clamp(0, len(volume) - 1)])
+            with self._device.autocast():
+                for name in route:
+                    values = self._networks[name](values)
+            finished = finish(values.float()).transpose(0, 1)
+            if not len(result):
+                result = torch.empty(len(finished), len(slices), *volume.shape[1:])
+            result[:, start : start + batch] = finished.cpu()
+        return result

@@ -1,0 +1,1 @@
+"""One short function per loss. Equation numbers are those of the abdomen paper. Torch only."""

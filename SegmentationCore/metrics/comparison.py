@@ -1,0 +1,85 @@
+"""Scoring a set of predictions against a set of label files."""
+
+from collections.abc import Iterable, Sequence
+
+from SegmentationCore.errors import InputError, Problems
+from SegmentationCore.events import Listener, Notice, track
+from SegmentationCore.geometry.alignment import extended_over, on_grid_of
+from SegmentationCore.geometry.image import Image
+from SegmentationCore.images.cases import check_same_place, inspect_labels
+from SegmentationCore.images.pairing import pair
+from SegmentationCore.images.reading import read_labels
+from SegmentationCore.images.sources import Source
+from SegmentationCore.images.structures import LabelContents, Names, parse_absent, renumber
+from SegmentationCore.metrics.case import score_case
+from SegmentationCore.metrics.matching import LabelMap, Matching, match_labels
+from SegmentationCore.metrics.numbering import Overlaps
+from SegmentationCore.metrics.results import Evaluation, summarise
+
+
+def compare(
+    predictions: Sequence[Source],
+    labels: Sequence[Source],
+    *,
+    names: Names | None,
+    label_map: LabelMap,
+    absent: str | Iterable[str],
+    listener: Listener,
+) -> Evaluation:
+    problems = Problems()
+    paired = pair(predictions, labels, problems, noun="prediction")
+    pairs = [(source, paired[source.name]) for source in predictions if source.name in paired]
+    contents = [_inspect(*files, problems) for files in track(pairs, "Checking", listener)]
+    problems.refuse_if_any()
+    if skipped := [source.name for source in predictions if source.name not in paired]:
+        listener(Notice(f"Not scored, for want of labels: {', '.join(skipped)}."))
+
+    matching = match_labels(*zip(*contents, strict=True), names=names, label_map=label_map)
+    values, titles = list(matching.structures), list(matching.structures.values())
+    declared = parse_absent(absent, [label.name for _, label in pairs], matching.structures)
+    overlaps, scores, unscored = Overlaps(), {}, []
+    for number, (prediction, label) in enumerate(track(pairs, "Scoring", listener)):
+        predicted, true = _on_one_grid(prediction, label, matching, number)
+        overlaps.add(predicted.voxels, true.voxels)
+        lacking = [values.index(value) + 1 for value in declared[label.name]]
+        scores[label.name], extra = score_case(label.name, predicted, true, titles, lacking)
+        unscored += extra
+    if not label_map and (crossed := overlaps.crossed()):
+        raise _numbering_error(pairs[0][1], matching, crossed)
+    evaluation = summarise(scores, titles, unscored)
+    if not evaluation.labels:
+        raise InputError(f"{labels[0].origin} labels nothing to score: check the label values.")
+    return evaluation
+
+
+def _inspect(prediction: Source, label: Source, problems: Problems) -> list[LabelContents]:
+    read = []
+    for source in (prediction, label):
+        with problems.gather():
+            read.append(inspect_labels(source))
+    if len(read) == 2:
+        with problems.gather():
+            check_same_place(read[1][0], label, read[0][0], prediction)
+    return [contents for _, contents in read]
+
+
+def _on_one_grid(
+    prediction: Source, label: Source, matching: Matching, number: int
+) -> tuple[Image, Image]:
+    """Class indices on the labels' grid, widened so that cropped labels hide no false positive."""
+    predicted = read_labels(prediction)[0]
+    true = extended_over(read_labels(label)[0], predicted)
+    return (
+        true.with_voxels(renumber(on_grid_of(predicted, true), matching.predicted[number])),
+        true.with_voxels(renumber(true.voxels, matching.true[number])),
+    )
+
+
+def _numbering_error(label: Source, matching: Matching, crossed: dict[int, int]) -> InputError:
+    true_values = {index: value for file in matching.true for value, index in file.items()}
+    predicted_values = list(matching.structures)
+    found = ",".join(f"{true_values[t]}={predicted_values[p - 1]}" for t, p in crossed.items())
+    return InputError(
+        f"{label.origin} is numbered differently from the predictions (by overlap, {found}): "
+        "pass --label-map TRUE=PREDICTED,... for every structure to score."
+    )

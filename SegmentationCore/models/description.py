@@ -1,0 +1,111 @@
+"""Everything in a model file except the weights. Reading it needs no torch."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from SegmentationCore.geometry.grid_spec import GridSpec
+from SegmentationCore.settings import Count, Modality, Widths
+
+FORMAT_VERSION = 1
+
+SOURCE_ENCODER = "source_encoder"
+SOURCE_GENERATOR = "source_generator"
+TARGET_ENCODER = "target_encoder"
+TARGET_GENERATOR = "target_generator"
+SEGMENTER = "segmenter"
+DISCRIMINATOR = "discriminator"
+
+Route = tuple[str, ...]
+
+
+class Structure(msgspec.Struct, frozen=True, kw_only=True):
+    """A labelled structure, with statistics over all source cases that show it.
+
+    Attributes:
+        value: Its value in label files.
+        volume_ml: Its median volume.
+        pieces: How many connected pieces it comes in, or None if it is scattered.
+    """
+
+    name: str
+    value: Count
+    volume_ml: Annotated[float, Meta(gt=0)]
+    pieces: Count | None
+
+
+class NetworkSpec(msgspec.Struct, frozen=True, kw_only=True):
+    """`channels` is what an encoder or discriminator takes, or what a decoder gives."""
+
+    kind: Literal["encoder", "decoder", "discriminator"]
+    channels: Annotated[int, Meta(ge=1, le=4096)]
+    widths: Widths
+
+
+class Stage(msgspec.Struct, frozen=True, kw_only=True):
+    """A pass over a scan. Each route names the networks that a slice goes through, in order."""
+
+    grid: GridSpec
+    route: Route
+    translation_route: Route
+
+
+class TrainingRecord(msgspec.Struct, frozen=True, kw_only=True):
+    """One run in a model's lineage. `kept_round` is 0 where adaptation changed nothing."""
+
+    verb: Literal["pretrain", "adapt"]
+    modality: Modality
+    cases: int
+    labelled_cases: int
+    seed: int
+    settings: dict[str, Any]
+    version: str
+    round_scores: tuple[float, ...] = ()
+    kept_round: int | None = None
+
+    @property
+    def summary(self) -> str:
+        kept = f", kept round {self.kept_round} of {len(self.round_scores) - 1}"
+        return (
+            f"{'Pre-trained' if self.verb == 'pretrain' else 'Adapted'} on {self.cases} "
+            f"{self.modality.upper()} scans ({self.labelled_cases} labelled): "
+            f"{self.settings.get('steps')} steps, seed {self.seed}"
+            f"{kept if self.round_scores else ''}, SegAdapt {self.version}."
+        )
+
+
+class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
+    """Class `n` of the segmenter is `structures[n - 1]`."""
+
+    format_version: int
+    modality: Modality
+    source_modality: Modality
+    structures: Annotated[tuple[Structure, ...], Meta(min_length=1)]
+    networks: Annotated[dict[str, NetworkSpec], Meta(max_length=32)]
+    stages: Annotated[tuple[Stage, ...], Meta(min_length=1, max_length=1)]
+    lineage: tuple[TrainingRecord, ...]
+    licence: str
+
+    def __post_init__(self) -> None:
+        routes = [(*stage.route, *stage.translation_route) for stage in self.stages]
+        needed = {SOURCE_ENCODER, SOURCE_GENERATOR, SEGMENTER, DISCRIMINATOR}.union(*routes)
+        if not needed <= set(self.networks):
+            raise ValueError("a network is missing")
+        if self.networks[SEGMENTER].channels != len(self.names) + 1:
+            raise ValueError("the segmenter does not fit the structures")
+
+    @property
+    def names(self) -> dict[int, str]:
+        return {structure.value: structure.name for structure in self.structures}
+
+    def stage_for(self, modality: Modality) -> Stage:
+        """A target encoder serves its own modality. Any other goes through the source encoder."""
+        stage = self.stages[0]
+        return stage if modality == self.modality else direct_stage(stage.grid, SOURCE_ENCODER)
+
+
+def direct_stage(grid: GridSpec, encoder: str) -> Stage:
+    return Stage(
+        grid=grid, route=(encoder, SEGMENTER), translation_route=(encoder, SOURCE_GENERATOR)
+    )

@@ -1,0 +1,35 @@
+"""Reading a model file's description, without torch."""
+
+from pathlib import Path
+
+import msgspec
+from safetensors import SafetensorError, safe_open
+
+from SegmentationCore.errors import InputError
+from SegmentationCore.models.description import FORMAT_VERSION, ModelDescription
+
+SUFFIX = ".safetensors"
+METADATA_KEY = "segadapt"
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+def read_description(path: Path) -> ModelDescription:
+    if not path.is_file():
+        raise InputError(f"{path} does not exist or is not a file: give a {SUFFIX} model.")
+    try:
+        with safe_open(path, framework="numpy") as file:
+            text = (file.metadata() or {})[METADATA_KEY]
+        if msgspec.json.decode(text, type=_Version).format_version > FORMAT_VERSION:
+            raise InputError(f"{path} was made by a newer SegAdapt: upgrade to open it.")
+        return msgspec.json.decode(text, type=ModelDescription)
+    except (SafetensorError, OSError, KeyError, msgspec.DecodeError) as error:
+        raise not_a_model(path) from error
+
+
+def not_a_model(path: Path) -> InputError:
+    return InputError(
+        f"{path} is damaged or is not a SegAdapt model: give a file written by pretrain or adapt."
+    )

@@ -1,0 +1,1 @@
+"""Recipes supply the training loop with losses, and self-training with repaired labels."""

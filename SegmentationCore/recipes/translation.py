@@ -1,0 +1,115 @@
+"""Adaptation: the paper's translation losses, together with pseudo-labels."""
+
+import copy
+
+import torch
+from msgspec.structs import replace
+from torch import Tensor, nn
+
+from SegmentationCore.losses.adversarial import adversarial_loss
+from SegmentationCore.losses.patch_nce import patch_nce_loss
+from SegmentationCore.losses.prototype import prototype_loss
+from SegmentationCore.losses.reconstruction import identity_loss, reconstruction_loss
+from SegmentationCore.losses.segmentation import segmentation_losses
+from SegmentationCore.models.description import (
+    DISCRIMINATOR,
+    SEGMENTER,
+    SOURCE_ENCODER,
+    SOURCE_GENERATOR,
+    TARGET_ENCODER,
+    TARGET_GENERATOR,
+    direct_stage,
+)
+from SegmentationCore.models.model import Model
+from SegmentationCore.settings import AdaptSettings, Modality
+from SegmentationCore.training.randomness import Randomness
+from SegmentationCore.training.sampling import Batch
+
+_PRIOR_UPDATE = 0.01
+
+
+def with_target_networks(model: Model, modality: Modality) -> Model:
+    """A copy with Et and Gt, started from the networks that serve the modality so far."""
+    description = model.description
+    stage = description.stage_for(modality)
+    starts = {TARGET_ENCODER: SOURCE_ENCODER, TARGET_GENERATOR: SOURCE_GENERATOR}
+    if TARGET_ENCODER in stage.route:
+        starts = {}
+    origins = {name: name for name in description.networks} | starts
+    return Model(
+        replace(
+            description,
+            modality=modality,
+            networks={name: description.networks[origin] for name, origin in origins.items()},
+            stages=(direct_stage(stage.grid, TARGET_ENCODER),),
+        ),
+        nn.ModuleDict({name: copy.deepcopy(model.networks[o]) for name, o in origins.items()}),
+    )
+
+
+class Translation:
+    """Eq. 13 plus a segmentation loss. Only Et and Gt learn; the rest stay in evaluation mode."""
+
+    def __init__(self, model: Model, settings: AdaptSettings) -> None:
+        self._networks = model.networks.requires_grad_(False).eval()
+        self._settings = settings
+        self.trained = nn.ModuleDict(
+            {name: model.networks[name] for name in (TARGET_ENCODER, TARGET_GENERATOR)}
+        ).requires_grad_(True)
+        self.weights = {
+            "cross_entropy": settings.pseudo_label_weight,
+            "dice": settings.pseudo_label_weight,
+            "reconstruction": settings.reconstruction_weight,
+            "patch_nce": settings.patch_nce_weight,
+            "prototype": settings.prototype_weight,
+            "adversarial": settings.adversarial_weight,
+            "identity": settings.identity_weight,
+        }
+        prototypes = model.networks[SEGMENTER].prototypes()
+        self._class_prior = torch.full_like(prototypes[:, 0], 1 / len(prototypes))
+
+    def losses(self, inputs: Tensor, batch: Batch, random: Randomness) -> dict[str, Tensor]:
+        segmenter = self._networks[SEGMENTER]
+        features = self._networks[TARGET_ENCODER](inputs)
+        hidden = segmenter.hidden(features)
+        logits = segmenter.read_out(hidden)
+        cross_entropy, dice = segmentation_losses(logits, batch.classes[:, 1], batch.known)
+        losses = {"cross_entropy": cross_entropy, "dice": dice}
+
+        few = slice(self._settings.translation_batch_size)
+        if self.weights["prototype"]:
+            losses["prototype"] = self._prototype(hidden[few])
+        features = [level[few] for level in features]
+        if self.weights["reconstruction"]:
+            restored = self._networks[TARGET_GENERATOR](features)
+            losses["reconstruction"] = reconstruction_loss(restored, batch.images[few])
+        if any(self.weights[name] for name in ("patch_nce", "adversarial", "identity")):
+            losses |= self._translation_losses(features, random)
+        return losses
+
+    def _prototype(self, hidden: Tensor) -> Tensor:
+        loss, shares = prototype_loss(
+            hidden,
+            self._networks[SEGMENTER].prototypes(),
+            self._class_prior,
+            temperature=self._settings.prototype_temperature,
+        )
+        self._class_prior = self._class_prior.lerp(shares, _PRIOR_UPDATE)
+        return loss
+
+    def _translation_losses(self, features: list[Tensor], random: Randomness) -> dict[str, Tensor]:
+        settings, generator = self._settings, self._networks[SOURCE_GENERATOR]
+        translated = generator(features)
+        source_features = self._networks[SOURCE_ENCODER](translated)
+        levels = slice(settings.patch_nce_levels)
+        return {
+            "patch_nce": patch_nce_loss(
+                source_features[levels],
+                features[levels],
+                patches=settings.patch_nce_patches,
+                temperature=settings.patch_nce_temperature,
+                generator=random.generator,
+            ),
+            "adversarial": adversarial_loss(self._networks[DISCRIMINATOR](translated)),
+            "identity": identity_loss(translated, generator(source_features)),
+        }

@@ -1,0 +1,64 @@
+"""What `pretrain` and `adapt` are both asked for. Needs no torch."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from SegmentationCore.errors import Problems
+from SegmentationCore.events import Event, Listener, Progress
+from SegmentationCore.images.cases import Case
+from SegmentationCore.models.header import SUFFIX
+from SegmentationCore.outputs import check_outputs
+from SegmentationCore.settings import Modality, TrainingSettings, resolve
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingRequest:
+    modality: Modality
+    out: Path
+    preset: str | None
+    minutes: float | None
+    seed: int
+    device: str
+    overrides: Mapping[str, object]
+    overwrite: bool
+    listener: Listener
+    started: float = field(default_factory=time.perf_counter)
+    history: list[Event] = field(default_factory=list)
+
+    @property
+    def report(self) -> Path:
+        return self.out.with_suffix(".html")
+
+    def tell(self, event: Event) -> None:
+        """Pass an event to the listener, and keep it for the report."""
+        if not isinstance(event, Progress):
+            self.history.append(event)
+        self.listener(event)
+
+    def check(self, kind: type[TrainingSettings], problems: Problems) -> None:
+        with problems.gather():
+            resolve(kind, self.preset or "fast", self.overrides)
+        if self.minutes is not None and not 0 < self.minutes < math.inf:
+            problems.add(f"--minutes {self.minutes:g} is no time to train in: give more than 0.")
+        if self.minutes is not None and "steps" in self.overrides:
+            problems.add("--minutes and --set steps both set the length of training: give one.")
+        if not 0 <= self.seed < 2**63:
+            problems.add(f"--seed {self.seed} is out of range: give a whole number from 0 up.")
+
+    def check_outputs(
+        self, cases: list[Case], problems: Problems, model: Path | None = None
+    ) -> None:
+        if self.out.suffix != SUFFIX:
+            problems.add(f"{self.out} is not a model's file name: end it with {SUFFIX}.")
+            return
+        sources = [source for case in cases for source in (case.scan, case.labels) if source]
+        outputs = {self.report: ""}
+        if self.out.is_file() and not self.overwrite:
+            problems.add(f"{self.out} exists: choose another name, or pass --overwrite.")
+        else:
+            outputs[self.out] = ""
+        inputs = [model, *(source.path for source in sources)]
+        check_outputs(outputs, inputs=inputs, overwrite=self.overwrite, problems=problems)

@@ -1,0 +1,57 @@
+"""From a model and a scan to labels on the scan's own grid."""
+
+from pathlib import Path
+
+import numpy as np
+
+from SegmentationCore.device import Device
+from SegmentationCore.geometry.image import Array
+from SegmentationCore.geometry.working_grid import WorkingGrid
+from SegmentationCore.images.reading import read_scan
+from SegmentationCore.images.sources import Source
+from SegmentationCore.inference.segmenter import Segmenter
+from SegmentationCore.models.weights import load_model
+from SegmentationCore.reports.page import CaseFigure
+from SegmentationCore.results import CaseResult
+from SegmentationCore.runs.figures import case_figure
+from SegmentationCore.settings import Modality
+
+_MR_RANGE = (0.0, 1000.0)
+
+
+class SegmentationRun:
+    def __init__(self, model: Path, modality: Modality, device: str) -> None:
+        loaded = load_model(model)
+        self._description, self._modality = loaded.description, modality
+        self._segmenter = Segmenter(loaded, modality, Device.choose(device))
+
+    def segment(self, source: Source, *, translated: bool) -> tuple[CaseResult, CaseFigure]:
+        scan = read_scan(source, self._modality)
+        working = WorkingGrid(scan, self._modality, self._segmenter.stage.grid)
+        prediction = self._segmenter.predict(working.volume)
+        classes = working.classes_to_native(prediction.probabilities)
+
+        names = self._description.names
+        inside = classes != 0
+        found = classes[inside]
+        sizes = np.bincount(found, minlength=len(names) + 1)[1:]
+        values = np.zeros(classes.shape, np.min_scalar_type(max(names)))
+        values[inside] = np.array([0, *names], values.dtype)[found]
+        result = CaseResult(
+            source.name,
+            "ok",
+            quality=prediction.quality.score,
+            flags=prediction.quality.flags,
+            volumes_ml=dict(zip(names.values(), (sizes * scan.voxel_ml).tolist(), strict=True)),
+            labels=scan.with_voxels(values, names=names),
+            translated=scan.with_voxels(self._translate(working)) if translated else None,
+        )
+        return result, case_figure(source.name, working.volume, self._segmenter, prediction)
+
+    def _translate(self, working: WorkingGrid) -> Array:
+        source_is_ct = self._description.source_modality == "ct"
+        low, high = self._segmenter.stage.grid.ct_window if source_is_ct else _MR_RANGE
+        native = working.intensities_to_native(self._segmenter.translation(working.volume))
+        native *= high - low
+        native += low
+        return np.rint(native, out=native).astype(np.int16)

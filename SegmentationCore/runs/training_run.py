@@ -1,0 +1,121 @@
+"""The steps that pre-training and adaptation share, before and after the loop."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Generic, Literal
+
+import msgspec
+import torch
+from msgspec.structs import replace
+
+from SegmentationCore import tables
+from SegmentationCore.device import Device
+from SegmentationCore.events import CaseTable, Notice, ignore, track
+from SegmentationCore.geometry.grid_spec import GridSpec
+from SegmentationCore.geometry.working_grid import WorkingGrid
+from SegmentationCore.images.cases import Case
+from SegmentationCore.images.reading import read_scan
+from SegmentationCore.metrics.results import Evaluation
+from SegmentationCore.models.description import TrainingRecord
+from SegmentationCore.models.model import Model
+from SegmentationCore.models.weights import model_bytes
+from SegmentationCore.outputs import write_result
+from SegmentationCore.reports.curves import training_curves
+from SegmentationCore.reports.page import CaseFigure, report_bytes
+from SegmentationCore.results import TrainingResult
+from SegmentationCore.runs.request import TrainingRequest
+from SegmentationCore.settings import Settings, resolve
+from SegmentationCore.training.budget import steps_within
+from SegmentationCore.training.case_store import CaseStore
+from SegmentationCore.training.loop import Recipe, Trainer
+from SegmentationCore.training.self_training import Outcome
+from SegmentationCore.version import __version__
+
+
+class TrainingRun(Generic[Settings]):
+    def __init__(self, request: TrainingRequest, kind: type[Settings]) -> None:
+        self._request = request
+        preset = request.preset or ("full" if Device.choose(request.device).is_gpu else "fast")
+        self.settings: Settings = resolve(kind, preset, request.overrides)
+        self.device = Device.choose(request.device, self.settings.precision)
+        precision = str(self.device.dtype).removeprefix("torch.")
+        request.tell(Notice(f"Preset {preset}, on {self.device.where} in {precision}."))
+
+    def load(self, cases: Sequence[Case], grid: GridSpec, store: CaseStore) -> None:
+        for case in track(cases, "Loading", self._request.tell):
+            scan = read_scan(case.scan, self._request.modality)
+            working = WorkingGrid(scan, self._request.modality, grid)
+            stored = store.add(working.volume)
+            if (native := case.read_classes(scan)) is not None:
+                known = torch.zeros_like(stored.known)
+                known[[0, *case.classes.values(), *case.absent]] = True
+                store.label(stored, working.classes_from_native(native), known, true=True)
+
+    def fit_budget(
+        self,
+        model: Model,
+        recipe: Callable[[Model, Settings], Recipe],
+        store: CaseStore,
+        other_seconds: Callable[[], float],
+    ) -> None:
+        """Replace `steps` by what fits in the requested minutes, if there are any."""
+        request = self._request
+        if request.minutes is None:
+            return
+        spare = Trainer(
+            recipe(copy.deepcopy(model), self.settings),
+            store,
+            grid=model.description.stages[0].grid,
+            settings=self.settings,
+            seed=request.seed,
+            device=self.device,
+            listener=ignore,
+        )
+        steps = steps_within(request.started + 60 * request.minutes - other_seconds(), spare)
+        self.settings = replace(self.settings, steps=steps)
+        request.tell(Notice(f"{request.minutes:g} minutes allow {steps} steps."))
+
+    def save(
+        self,
+        model: Model,
+        verb: Literal["pretrain", "adapt"],
+        store: CaseStore,
+        outcome: Outcome | None = None,
+    ) -> Model:
+        """Add this run to the model's lineage, and write the model."""
+        record = TrainingRecord(
+            verb=verb,
+            modality=self._request.modality,
+            cases=len(store.cases),
+            labelled_cases=sum(case.has_true_labels for case in store.cases),
+            seed=self._request.seed,
+            settings=msgspec.json.decode(msgspec.json.encode(self.settings)),
+            version=__version__,
+            round_scores=outcome.scores if outcome else (),
+            kept_round=outcome.kept_round if outcome else None,
+        )
+        lineage = (*model.description.lineage, record)
+        model = Model(replace(model.description, lineage=lineage), model.networks)
+        write_result(self._request.out, model_bytes(model))
+        return model
+
+    def report(
+        self,
+        title: str,
+        model: Model,
+        figures: Sequence[CaseFigure],
+        validation: Evaluation | None = None,
+    ) -> TrainingResult:
+        request, history = self._request, self._request.history
+        shown = [tables.scores(validation, "Validation")] if validation else []
+        shown += [tables.labelled_volumes(e) for e in history if isinstance(e, CaseTable)]
+        page = report_bytes(
+            title,
+            model.description,
+            notes=[event.text for event in history if isinstance(event, Notice)],
+            tables=shown,
+            figures=figures,
+            curves=training_curves(history),
+        )
+        write_result(request.report, page)
+        return TrainingResult(request.out, request.report, model.description, validation)

@@ -1,0 +1,82 @@
+"""Changes of contrast, sharpness and noise, applied to a whole batch at once."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from SegmentationCore.training.randomness import Randomness
+from SegmentationCore.training.sampling import Batch
+
+_KNOTS = 7
+_LEVELS = 256
+_ONE_CURVE = 0.25
+_DECOYS = 2
+
+
+def vary_appearance(batch: Batch, random_share: float, random: Randomness) -> Tensor:
+    """The batch's images as another scanner might show them: (B, 3, H, W) in 0..1.
+
+    About `random_share` of the samples get an altogether random contrast, which leaves the
+    network only shape and position to go by.
+    """
+    images = batch.images
+    if random_share > 0:
+        chosen = random.chance(random_share, len(images), 1, 1, 1)
+        images = torch.where(chosen, _random_contrast(batch, random), images)
+    return _scanner_effects(images, random)
+
+
+def _random_contrast(batch: Batch, random: Randomness) -> Tensor:
+    """Map intensities through a random curve, a separate one for each region."""
+    count, classes = batch.known.shape
+    knots = random.uniform(0, 1, count, classes + _DECOYS, _KNOTS)
+    # Organs are nearly uniform in some modalities, whatever texture the source shows.
+    level = random.uniform(0.15, 0.9, count, classes + _DECOYS, 1)
+    knots[:, 1:] = level.lerp(knots, random.uniform(0, 1, *level.shape) ** 2)[:, 1:]
+    # Air is black in any modality, and dark tissue often is.
+    knots[:, 0, 0] *= random.chance(0.2, count)
+    knots[:, 0, 1] *= random.uniform(-1, 1, count).clamp(min=0)
+    knots[:, 0, 2] *= random.uniform(-0.2, 2, count).clamp(0, 1)
+    knots[:, -1] *= random.chance(0.5, count, 1)
+    knots = torch.where(random.chance(_ONE_CURVE, count, 1, 1), knots[:, :1], knots)
+    # Steps in place of slopes give the unlabelled tissues flat insides and sharp edges too.
+    slopes = F.interpolate(knots, _LEVELS, mode="linear", align_corners=True)
+    curves = slopes.lerp(
+        F.interpolate(knots, _LEVELS), random.uniform(-1, 1, count, 1, 1).clamp(min=0)
+    )
+
+    # The root spreads the dark end, where most tissues lie, over more knots.
+    levels = (batch.images.sqrt() * (_LEVELS - 1)).long()
+    index = _regions(batch, random) * _LEVELS + levels
+    return curves.flatten(1).gather(1, index.flatten(1)).view_as(index)
+
+
+def _regions(batch: Batch, random: Randomness) -> Tensor:
+    """The labels, plus unlabelled blobs, so that not every patch with an edge is an organ."""
+    count, classes = batch.known.shape
+    field = random.smooth_field(count, 1, knots=10, size=batch.images.shape[2:])
+    decoy = torch.where(field > 0, classes, classes + 1)
+    decoy = decoy * (field.abs() > random.uniform(0.8, 3, count, 1, 1, 1))
+    return torch.where((batch.classes == 0) & (batch.images > 0.05), decoy, batch.classes)
+
+
+def _scanner_effects(images: Tensor, random: Randomness) -> Tensor:
+    count, _, *size = images.shape
+    gamma = random.uniform(-0.35, 0.35, count, 1, 1, 1).exp()
+    bias = random.smooth_field(count, 1, knots=3, size=tuple(size))
+    gain = bias * random.uniform(0, 0.15, count, 1, 1, 1) + random.uniform(
+        -0.25, 0.25, count, 1, 1, 1
+    )
+    noise = random.normal(*images.shape) * random.uniform(0, 0.2, count, 1, 1, 1) ** 2
+    shaded = (_blur(images, random) + 1e-4).log_().mul_(gamma).add_(gain).exp_()
+    return shaded.add_(noise).clamp_(0, 1)
+
+
+def _blur(images: Tensor, random: Randomness) -> Tensor:
+    count, channels, *_ = images.shape
+    side = random.uniform(0, 0.3, count).repeat_interleave(channels)
+    taps = torch.stack([side, 1 - 2 * side, side], dim=1)
+    kernels = (taps[:, :, None] * taps[:, None, :])[:, None]
+    return F.conv2d(images.flatten(0, 1)[None], kernels, padding=1, groups=len(kernels)).view_as(
+        images
+    )

@@ -1,0 +1,82 @@
+"""Training cases on the working grid, in a bounded amount of memory."""
+
+import math
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from SegmentationCore.geometry.image import Array
+
+_MEMORY_LIMIT = 1 << 30
+_VOXEL_BYTES = 2
+
+
+@dataclass
+class StoredCase:
+    """
+    Attributes:
+        known: (C,), which classes the labels annotate.
+        has_true_labels: Pseudo-labels must not replace these.
+        slices_of: For each structure in the labels, the slices that show it.
+    """
+
+    shape: tuple[int, ...]
+    offset: int
+    known: Tensor
+    has_true_labels: bool = False
+    slices_of: tuple[Array, ...] = ()
+
+
+class CaseStore:
+    """Past its limit, the store moves to a nameless file, which vanishes with the process."""
+
+    def __init__(self, *, classes: int, memory_limit: int = _MEMORY_LIMIT) -> None:
+        self.cases: list[StoredCase] = []
+        self._classes = classes
+        self._file = SpooledTemporaryFile(memory_limit)  # noqa: SIM115
+        self._size = 0
+
+    def close(self) -> None:
+        self._file.close()
+
+    def add(self, volume: Tensor) -> StoredCase:
+        """Store (Z, Y, X) intensities, with labels that annotate nothing."""
+        case = StoredCase(tuple(volume.shape), self._size, torch.arange(self._classes) == 0)
+        self._write(case.offset, volume.half())
+        self._write(self._labels_offset(case), torch.zeros(case.shape, dtype=torch.int16))
+        self._size += 2 * volume.numel() * _VOXEL_BYTES
+        self.cases.append(case)
+        return case
+
+    def label(self, case: StoredCase, classes: Tensor, known: Tensor, *, true: bool) -> None:
+        """Set a case's (Z, Y, X) class indices."""
+        self._write(self._labels_offset(case), classes.to(torch.int16))
+        shown = np.stack([np.bincount(z.ravel(), minlength=len(known)) for z in classes.numpy()])
+        case.known, case.has_true_labels = known, true
+        case.slices_of = tuple(np.flatnonzero(counts) for counts in shown.T[1:] if counts.any())
+
+    def volume(self, case: StoredCase, slices: Array | None = None) -> Tensor:
+        return self._read(case, case.offset, slices, torch.float16).float()
+
+    def classes(self, case: StoredCase, slices: Array | None = None) -> Tensor:
+        return self._read(case, self._labels_offset(case), slices, torch.int16)
+
+    def _labels_offset(self, case: StoredCase) -> int:
+        return case.offset + math.prod(case.shape) * _VOXEL_BYTES
+
+    def _write(self, offset: int, values: Tensor) -> None:
+        self._file.seek(offset)
+        self._file.write(values.contiguous().numpy().tobytes())
+
+    def _read(
+        self, case: StoredCase, offset: int, slices: Array | None, dtype: torch.dtype
+    ) -> Tensor:
+        wanted = range(case.shape[0]) if slices is None else slices
+        values = torch.empty(len(wanted), *case.shape[1:], dtype=dtype)
+        for z, plane in zip(wanted, values.numpy(), strict=True):
+            self._file.seek(offset + int(z) * plane.nbytes)
+            self._file.readinto(plane)
+        return values

@@ -1,0 +1,104 @@
+"""The one training loop."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+
+from SegmentationCore.device import Device
+from SegmentationCore.errors import TrainingError
+from SegmentationCore.events import Listener, Losses, Progress
+from SegmentationCore.geometry.grid_spec import GridSpec
+from SegmentationCore.settings import TrainingSettings
+from SegmentationCore.training.appearance import vary_appearance
+from SegmentationCore.training.case_store import CaseStore
+from SegmentationCore.training.optimiser import make_optimisers
+from SegmentationCore.training.randomness import Randomness
+from SegmentationCore.training.sampling import Batch, draw_batch
+
+_WARM_UP = 0.08
+_REPORT_EVERY = 20
+
+
+class Recipe(Protocol):
+    """What is trained, and to what end."""
+
+    trained: nn.ModuleDict
+    weights: Mapping[str, float]
+
+    def losses(self, inputs: Tensor, batch: Batch, random: Randomness) -> dict[str, Tensor]:
+        """Unweighted terms. `inputs` is `batch.images` with its appearance varied."""
+
+
+class Trainer:
+    """Trains a recipe on a one-cycle schedule. Raise from the listener to cancel."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        store: CaseStore,
+        *,
+        grid: GridSpec,
+        settings: TrainingSettings,
+        seed: int,
+        device: Device,
+        listener: Listener,
+    ) -> None:
+        self.step = 0
+        self._recipe, self._store, self._grid = recipe, store, grid
+        self._settings, self._seed = settings, seed
+        self._device, self._listener = device, listener
+        self._optimisers = make_optimisers(
+            recipe.trained, kind=settings.optimiser, weight_decay=settings.weight_decay
+        )
+        scaler = getattr(torch.amp, "GradScaler", torch.cuda.amp.GradScaler)  # Moved in torch 2.3.
+        self._scaler = scaler(enabled=device.dtype == torch.float16)
+        self._recent: dict[str, list[Tensor]] = defaultdict(list)
+
+    def run_until(self, last_step: int, *, after_step: Callable[[], None] = lambda: None) -> None:
+        self._recipe.trained.train()
+        while self.step < last_step:
+            self._take_step()
+            after_step()
+            self.step += 1
+            if self.step % _REPORT_EVERY == 0 or self.step == last_step:
+                self._report_losses()
+            self._listener(Progress("Training", self.step, self._settings.steps))
+        self._recipe.trained.eval()
+
+    def _take_step(self) -> None:
+        settings = self._settings
+        random = Randomness(seed=self._seed, step=self.step, device=self._device.where)
+        batch = draw_batch(self._store, self._grid, settings, random)
+        inputs = self._device.feed(vary_appearance(batch, settings.random_appearance, random))
+        with self._device.autocast():
+            losses = self._recipe.losses(inputs, batch, random)
+        total = torch.stack([self._recipe.weights[name] * losses[name] for name in losses]).sum()
+
+        rate = settings.learning_rate * _one_cycle((self.step + 0.5) / settings.steps)
+        self._recipe.trained.zero_grad()
+        self._scaler.scale(total).backward()
+        for optimiser in self._optimisers:
+            optimiser.param_groups[0]["lr"] = rate
+            self._scaler.step(optimiser)
+        self._scaler.update()
+        for name, loss in losses.items():
+            self._recent[name].append(loss.detach())
+
+    def _report_losses(self) -> None:
+        # Reading a loss stalls a GPU, so it is not done at every step.
+        means = {name: float(torch.stack(values).mean()) for name, values in self._recent.items()}
+        self._recent.clear()
+        if not all(map(math.isfinite, means.values())):
+            raise TrainingError(
+                f"The loss stopped being a number by step {self.step}: "
+                "lower learning_rate, or set precision=fp32."
+            )
+        self._listener(Losses(self.step, means))
+
+
+def _one_cycle(progress: float) -> float:
+    return min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))

@@ -1,0 +1,124 @@
+"""Batches of randomly placed, rotated and warped slices."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from SegmentationCore.geometry.grid_spec import GridSpec
+from SegmentationCore.geometry.image import Array
+from SegmentationCore.settings import TrainingSettings
+from SegmentationCore.training.case_store import CaseStore, StoredCase
+from SegmentationCore.training.randomness import Randomness
+
+_ON_STRUCTURE = 0.65
+_SHIFT = 0.1
+_STRETCH = 0.12
+_SWELLING = (math.log(0.7), math.log(2.5))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """
+    Attributes:
+        images: (B, 3, H, W) in 0..1: a slice between its two neighbours.
+        classes: (B, 3, H, W), int64, for the same three slices.
+        known: (B, C), which classes each sample's labels annotate.
+    """
+
+    images: Tensor
+    classes: Tensor
+    known: Tensor
+
+
+def draw_batch(
+    store: CaseStore, grid: GridSpec, settings: TrainingSettings, random: Randomness
+) -> Batch:
+    cases = [
+        store.cases[i] for i in random.host.integers(len(store.cases), size=settings.batch_size)
+    ]
+    canvas = [max(case.shape[axis] for case in cases) for axis in (1, 2)]
+    images, classes = torch.zeros(2, len(cases), 3, *canvas)
+    for index, case in enumerate(cases):
+        slices = _choose_slices(case, grid.slice_gap, random.host)
+        top, left = (
+            (outer - inner) // 2 for outer, inner in zip(canvas, case.shape[1:], strict=True)
+        )
+        centred = np.s_[index, :, top : top + case.shape[1], left : left + case.shape[2]]
+        images[centred] = store.volume(case, slices)
+        classes[centred] = store.classes(case, slices)
+
+    organs = torch.tensor([_choose_organ(labels[1].numpy(), random.host) for labels in classes])
+    places = _random_places(grid.window, canvas, organs, settings, random)
+    device = places.device
+    return Batch(
+        images=F.grid_sample(images.to(device), places, align_corners=False),
+        classes=F.grid_sample(classes.to(device), places, "nearest", align_corners=False).long(),
+        known=torch.stack([case.known for case in cases]).to(device),
+    )
+
+
+def _choose_slices(case: StoredCase, gap: int, host: np.random.Generator) -> Array:
+    # Choosing the structure first gives small ones as many samples as large ones.
+    if case.slices_of and host.random() < _ON_STRUCTURE:
+        centre = host.choice(case.slices_of[host.integers(len(case.slices_of))])
+    else:
+        centre = host.integers(case.shape[0])
+    reach = round(gap * host.uniform(0.6, 1.4))
+    return np.clip([centre - reach, centre, centre + reach], 0, case.shape[0] - 1)
+
+
+def _choose_organ(classes: Array, host: np.random.Generator) -> tuple[float, float, float]:
+    """The x and y of one structure, from the slice's centre, and its radius, all in pixels."""
+    coarse = classes[::2, ::2]
+    present = np.unique(coarse[coarse > 0])
+    if not len(present):
+        return 0.0, 0.0, 0.0
+    places = 2 * np.argwhere(coarse == host.choice(present))
+    y, x = places.mean(axis=0) - (np.array(classes.shape) - 1) / 2
+    return float(x), float(y), math.sqrt(4 * len(places) / math.pi)
+
+
+def _swollen(
+    places: Tensor, organs: Tensor, share: float, largest: float, random: Randomness
+) -> Tensor:
+    """Enlarge or shrink an organ in (B, 2, N) places, and push its neighbours aside to suit."""
+    count = len(places)
+    growth = (random.uniform(*_SWELLING, count, 1, 1) * random.chance(share, count, 1, 1)).exp()
+    growth = growth.minimum((largest / (organs[:, 2, None, None] + 1e-3)).clamp(min=1))
+    offsets = places - organs[:, :2, None]
+    reach = 1.6 * organs[:, 2, None, None] * growth.clamp(min=1) + 1e-3
+    nearness = (-offsets.square().sum(dim=1, keepdim=True) / (2 * reach**2)).clamp(min=-30).exp()
+    return places + offsets * nearness * (1 / growth - 1)
+
+
+def _random_places(
+    window: tuple[int, int],
+    canvas: list[int],
+    organs: Tensor,
+    settings: TrainingSettings,
+    random: Randomness,
+) -> Tensor:
+    """(B, H, W, 2) for `grid_sample`. It never mirrors, which would swap left and right."""
+    count = settings.batch_size
+    angle = random.uniform(-1, 1, count) * math.radians(settings.rotation)
+    rotation = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], dim=1)
+    zoom = random.uniform(-1, 1, count, 1, 1) * math.log(settings.zoom)
+    scale = (zoom + random.uniform(-_STRETCH, _STRETCH, count, 2, 1)).exp()
+
+    half_window, half_canvas = (
+        torch.tensor([[size[1] / 2], [size[0] / 2]], device=angle.device)
+        for size in (window, canvas)
+    )
+    rows, columns = (torch.arange(size, device=angle.device) - (size - 1) / 2 for size in window)
+    pixels = torch.stack(torch.meshgrid(columns, rows, indexing="xy")).flatten(1)
+    warp = random.smooth_field(count, 2, knots=5, size=window).flatten(2)
+    warp = warp * random.uniform(0, 2 * settings.warp, count, 1, 1) * half_window
+    slack = (half_canvas - half_window) / 2 + 2 * _SHIFT * half_window
+    shift = random.uniform(-1, 1, count, 2, 1) * slack
+    places = (rotation.view(count, 2, 2) * scale) @ (pixels + warp) + shift
+    places = _swollen(places, organs.to(places.device), settings.swelling, 0.35 * window[0], random)
+    return (places / half_canvas).view(count, 2, *window).permute(0, 2, 3, 1).contiguous()

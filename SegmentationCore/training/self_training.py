@@ -1,0 +1,112 @@
+"""The one self-training procedure: rounds, an averaged teacher, selection and fallback."""
+
+import copy
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from SegmentationCore.device import Device
+from SegmentationCore.events import Listener, RoundScored, track
+from SegmentationCore.inference.cleanup import most_probable
+from SegmentationCore.inference.prediction import Predictor
+from SegmentationCore.inference.quality import judge
+from SegmentationCore.models.model import Model
+from SegmentationCore.settings import AdaptSettings
+from SegmentationCore.training.case_store import CaseStore
+from SegmentationCore.training.loop import Recipe, Trainer
+
+Repair = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+
+_SECOND_VIEW_GAMMA = 0.7
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`scores` has the label-free score of each round. Round 0 is the starting model."""
+
+    scores: tuple[float, ...]
+    kept_round: int
+
+
+def self_train(
+    student: Model,
+    recipe: Recipe,
+    repair: Repair,
+    store: CaseStore,
+    *,
+    settings: AdaptSettings,
+    seed: int,
+    device: Device,
+    listener: Listener,
+) -> Outcome:
+    """Train the student on its teacher's labels, and leave it with the best round's weights."""
+    stage = student.description.stages[0]
+    trainer = Trainer(
+        recipe,
+        store,
+        grid=stage.grid,
+        settings=settings,
+        seed=seed,
+        device=device,
+        listener=listener,
+    )
+    teacher = copy.deepcopy(student.networks).requires_grad_(False)
+    predictor = Predictor(teacher, stage, device)
+    rounds = min(settings.rounds, settings.steps)
+    follow = _follower(teacher, recipe.trained, settings.teacher_memory * settings.steps / rounds)
+
+    scores: list[float] = []
+    for round_index in range(rounds + 1):
+        trainer.run_until(settings.steps * round_index // rounds, after_step=follow)
+        case_scores = []
+        for case in track(store.cases, "Labelling", listener):
+            volume = store.volume(case)
+            probabilities = two_view_probabilities(predictor, volume)
+            if case.has_true_labels:
+                case_scores.append(_dice(probabilities, store.classes(case), case.known))
+                continue
+            quality = judge(probabilities, student.description.structures, stage.grid.voxel_ml)
+            case_scores.append(quality.score)
+            if round_index < rounds:
+                store.label(case, *repair(probabilities, volume), true=False)
+        scores.append(statistics.fmean(case_scores))
+        listener(RoundScored(round_index, scores[-1]))
+        if all(scores[-1] > earlier for earlier in scores[:-1]):
+            kept_round, kept_weights = round_index, copy.deepcopy(teacher.state_dict())
+    student.networks.load_state_dict(kept_weights)
+    return Outcome(tuple(scores), kept_round)
+
+
+def two_view_probabilities(predictor: Predictor, volume: Tensor) -> Tensor:
+    """Where two contrasts disagree, the mean is doubtful, which the score then sees."""
+    second = predictor.probabilities(volume**_SECOND_VIEW_GAMMA)
+    return predictor.probabilities(volume).lerp_(second, 0.5)
+
+
+def _dice(probabilities: Tensor, classes: Tensor, known: Tensor) -> float:
+    """Mean Dice over the annotated structures, for a case whose labels the user passed."""
+    predicted = torch.from_numpy(most_probable(probabilities))
+    both, ours, theirs = (
+        torch.bincount(values.flatten(), minlength=len(known))
+        for values in (classes[predicted == classes], predicted, classes)
+    )
+    return float(((2 * both + 1) / (ours + theirs + 1))[1:][known[1:]].mean())
+
+
+def _follower(teacher: nn.ModuleDict, trained: nn.ModuleDict, span: float) -> Callable[[], None]:
+    """A function that moves the teacher towards the student, averaging over `span` steps."""
+    averages = teacher.state_dict()
+    pairs = [
+        (averages[name], value)
+        for name, value in trained.state_dict().items()
+        if value.is_floating_point()
+    ]
+    targets, sources = map(list, zip(*pairs, strict=True))
+
+    def follow() -> None:
+        torch._foreach_lerp_(targets, sources, 1 / max(span, 1))
+
+    return follow

@@ -1,0 +1,1 @@
+"""The public verbs. Each checks its input first, and only then imports torch."""

@@ -1,0 +1,88 @@
+"""`pretrain`: labelled scans to a source model."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from SegmentationCore.errors import Problems
+from SegmentationCore.events import Listener, ignore
+from SegmentationCore.images.cases import Case, assign_classes, case_table, inspect_cases
+from SegmentationCore.images.reading import check_modality
+from SegmentationCore.images.sources import Images
+from SegmentationCore.images.structures import Names, gather_structures
+from SegmentationCore.outputs import PathLike
+from SegmentationCore.results import TrainingResult
+from SegmentationCore.runs.request import TrainingRequest
+from SegmentationCore.settings import PretrainSettings
+
+
+def pretrain(
+    *,
+    images: Images,
+    labels: Images,
+    modality: str,
+    out: PathLike,
+    names: Names | None = None,
+    absent: str | Iterable[str] = (),
+    val_images: Images | None = None,
+    val_labels: Images | None = None,
+    preset: str | None = None,
+    minutes: float | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    settings: Mapping[str, object] | None = None,
+    overwrite: bool = False,
+    listener: Listener = ignore,
+) -> TrainingResult:
+    """Train a source model on labelled scans."""
+    request = TrainingRequest(
+        modality=check_modality(modality),
+        out=Path(out).expanduser(),
+        preset=preset,
+        minutes=minutes,
+        seed=seed,
+        device=device,
+        overrides=settings or {},
+        overwrite=overwrite,
+        listener=listener,
+    )
+    problems = Problems()
+    request.check(PretrainSettings, problems)
+
+    def inspect(scans: Images, label_files: Images) -> list[Case]:
+        return inspect_cases(
+            scans,
+            label_files,
+            request.modality,
+            all_labelled=True,
+            problems=problems,
+            listener=listener,
+        )
+
+    cases, validation_cases = inspect(images, labels), []
+    if (val_images is None) != (val_labels is None):
+        problems.add("--val-images and --val-labels go together: give both or neither.")
+    elif val_images is not None:
+        validation_cases = inspect(val_images, val_labels)
+    request.check_outputs(cases + validation_cases, problems)
+
+    structures: dict[int, str] = {}
+    if contents := [case.contents for case in cases if case.contents]:
+        with problems.gather():
+            structures = gather_structures(contents, names)
+            assign_classes(cases + validation_cases, structures, absent, problems)
+            _check_all_shown(cases, structures, problems)
+    problems.refuse_if_any()
+    request.tell(case_table(cases, structures))
+
+    from SegmentationCore.runs.pretraining import run_pretraining
+
+    return run_pretraining(request, cases, validation_cases, structures)
+
+
+def _check_all_shown(cases: list[Case], structures: Mapping[int, str], problems: Problems) -> None:
+    shown = {index for case in cases for index in case.classes.values()}
+    for index, (value, name) in enumerate(structures.items(), start=1):
+        if index not in shown:
+            problems.add(
+                f"No training case labels {name} (value {value}): leave it out of --names."
+            )

@@ -1,0 +1,130 @@
+"""`segment`: a model and scans to label maps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from SegmentationCore import tables
+from SegmentationCore.errors import InputError, Problems
+from SegmentationCore.events import Listener, ignore, track
+from SegmentationCore.images.reading import check_modality
+from SegmentationCore.images.sources import Images, Source, find_sources
+from SegmentationCore.images.writing import image_bytes, suffix_of
+from SegmentationCore.models.description import ModelDescription
+from SegmentationCore.models.header import read_description
+from SegmentationCore.outputs import PathLike, check_outputs, write_result
+from SegmentationCore.reports.cases_csv import write_cases_csv
+from SegmentationCore.results import CaseResult, SegmentationResult
+
+if TYPE_CHECKING:
+    from SegmentationCore.reports.page import CaseFigure
+
+
+def segment(
+    *,
+    model: PathLike,
+    images: Images,
+    out: PathLike | None = None,
+    modality: str | None = None,
+    translated: bool = False,
+    format: str = "nifti",
+    device: str = "auto",
+    overwrite: bool = False,
+    listener: Listener = ignore,
+) -> SegmentationResult:
+    """Segment scans, each on its own grid.
+
+    Without `out`, nothing is written and the results hold the images. A scan that is refused
+    does not stop the others; `InputError` is raised only if none could be segmented.
+    """
+    model, problems = Path(model).expanduser(), Problems()
+    folder = None if out is None else _Folder(Path(out).expanduser(), format, translated)
+    with problems.gather():
+        description = read_description(model)
+        scan_modality = check_modality(modality or description.modality)
+    with problems.gather():
+        sources = find_sources(images)
+        if folder:
+            inputs = [model, *(source.path for source in sources)]
+            check_outputs(
+                folder.plan(sources), inputs=inputs, overwrite=overwrite, problems=problems
+            )
+    problems.refuse_if_any()
+
+    from SegmentationCore.runs.segmentation import SegmentationRun
+
+    run = SegmentationRun(model, scan_modality, device)
+    cases, figures = [], []
+    for source in track(sources, "Segmenting", listener):
+        try:
+            case, figure = run.segment(source, translated=translated)
+        except InputError as error:
+            cases.append(CaseResult(source.name, "failed", error=str(error)))
+        else:
+            cases.append(folder.write_case(source, case) if folder else case)
+            figures.append(figure)
+    if not figures:
+        raise InputError(*(case.error for case in cases))
+    if folder:
+        folder.write_summary(description, cases, figures)
+    return SegmentationResult(
+        {case.name: case for case in cases}, folder.report if folder else None
+    )
+
+
+@dataclass(frozen=True)
+class _Folder:
+    root: Path
+    format: str
+    translated: bool
+
+    @property
+    def table(self) -> Path:
+        return self.root / "cases.csv"
+
+    @property
+    def report(self) -> Path:
+        return self.root / "report.html"
+
+    def labels(self, source: Source) -> Path:
+        return self.root / f"{source.name}{suffix_of(self.format)}"
+
+    def translation(self, source: Source) -> Path:
+        return self.root / "translated" / f"{source.name}.nii.gz"
+
+    def plan(self, sources: Sequence[Source]) -> dict[Path, str]:
+        """Every file that will be written, and what it is made from."""
+        kinds = [self.labels, self.translation] if self.translated else [self.labels]
+        images = {path(source): _made_from(source) for source in sources for path in kinds}
+        return images | {self.table: "", self.report: ""}
+
+    def write_case(self, source: Source, case: CaseResult) -> CaseResult:
+        """Write the case's images, and let go of them so that a batch's memory stays flat."""
+        if case.labels:
+            write_result(
+                self.labels(source), image_bytes(case.labels, self.format), _made_from(source)
+            )
+        if case.translated:
+            write_result(self.translation(source), image_bytes(case.translated), _made_from(source))
+        return replace(case, path=self.labels(source), labels=None, translated=None)
+
+    def write_summary(
+        self,
+        description: ModelDescription,
+        cases: Sequence[CaseResult],
+        figures: Sequence["CaseFigure"],
+    ) -> None:
+        from SegmentationCore.reports.page import report_bytes
+
+        write_cases_csv(self.table, cases)
+        volumes = tables.segmented_volumes(cases)
+        page = report_bytes(
+            "Segmentation", description, notes=[], tables=[volumes], figures=figures
+        )
+        write_result(self.report, page)
+
+
+def _made_from(source: Source) -> str:
+    """Two patients' `image.nii.gz` have one case name, but must not replace each other's result."""
+    return str(source.path.resolve()) if source.path else source.name
