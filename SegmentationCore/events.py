@@ -60,4 +60,4 @@ def to_json_line(event: Event) -> bytes:
 
 
 def from_json_line(line: bytes | str) -> Event:
-    return msgspec.json.decode(line, type=Event)  # type: ignore[no-any-return]
+    return msgspec.json.decode(line, type=Event)

@@ -39,7 +39,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, kw_only=True):
     ] = 2
     optimiser: Annotated[Literal["muon", "adamw"], _about("For the hidden convolutions.")] = "muon"
     weight_decay: Annotated[Weight, _about("Decoupled weight decay.")] = 0.05
-    swelling: Annotated[Share, _about("Share of samples in which one organ is resized.")] = 0.35
+    swelling: Annotated[Share, _about("Share of samples in which one organ is resized.")] = 0.45
     precision: Annotated[Precision, _about("auto is 16-bit where the device is built for it.")] = (
         "auto"
     )
@@ -52,7 +52,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, kw_only=True):
 
 class PretrainSettings(TrainingSettings, frozen=True, kw_only=True):
     steps: Count = 5000
-    learning_rate: Positive = 4e-3
+    learning_rate: Positive = 6e-3
     random_appearance: Share = 0.85
     pixel_spacing: Annotated[Millimetres, _about("In-plane spacing of the working grid, mm.")] = 2.0
     slice_spacing: Annotated[Millimetres, _about("Slice spacing of the working grid, mm.")] = 4.0
@@ -72,8 +72,8 @@ class PretrainSettings(TrainingSettings, frozen=True, kw_only=True):
         -125.0,
         275.0,
     )
-    reconstruction_weight: Annotated[Weight, _about("Restoring the clean slice (eq. 1).")] = 2.0
-    adversarial_weight: Annotated[Weight, _about("Fooling the discriminator (eq. 3).")] = 0.05
+    reconstruction_weight: Annotated[Weight, _about("Restoring the clean slice (eq. 1).")] = 4.0
+    adversarial_weight: Annotated[Weight, _about("Fooling the discriminator (eq. 3).")] = 0.1
     licence: Annotated[str, _about("Licence of the model, recorded in its file.")] = "unspecified"
 
     def __post_init__(self) -> None:
@@ -88,18 +88,15 @@ class PretrainSettings(TrainingSettings, frozen=True, kw_only=True):
 
 
 class AdaptSettings(TrainingSettings, frozen=True, kw_only=True):
-    steps: Count = 2400
-    learning_rate: Positive = 1.5e-3
-    random_appearance: Share = 0.25
+    steps: Count = 1600
+    learning_rate: Positive = 5e-4
+    random_appearance: Share = 0.5
     translation_batch_size: Count = 1
-    rounds: Annotated[Count, _about("How many times the pseudo-labels are remade.")] = 6
+    rounds: Annotated[Count, _about("How many times the pseudo-labels are remade.")] = 4
     teacher_memory: Annotated[Share, _about("Span of the teacher's average, in rounds.")] = 0.25
-    volume_prior: Annotated[
-        Share, _about("Pseudo-labels may grow to this share of the source's median volume.")
-    ] = 0.9
-    intensity_limit: Annotated[
-        Weight, _about("Robust deviations at which a voxel leaves its pseudo-label; 0 is off.")
-    ] = 4.0
+    intensity_evidence: Annotated[
+        float, Meta(ge=0, le=8), _about("Weight of an organ's own intensity in label repair.")
+    ] = 1.0
     pseudo_label_weight: Annotated[Weight, _about("Dice and cross-entropy on the labels.")] = 1.0
     reconstruction_weight: Annotated[Weight, _about("Target reconstruction (eq. 5).")] = 0.05
     patch_nce_weight: Annotated[Weight, _about("PatchNCE (eq. 6).")] = 0.02

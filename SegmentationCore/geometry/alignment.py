@@ -27,8 +27,8 @@ def lies_on(labels: Image, image: Image) -> bool:
         return False
     indices = np.nonzero(labels.voxels)
     places = _index_map(labels, image) @ np.stack([*indices, np.ones(len(indices[0]))])
-    inside = ((places[:3].T > -1) & (places[:3].T < image.voxels.shape)).all(axis=1)
-    return bool(inside.sum() >= _LEAST_INSIDE * len(inside))
+    inside = ((places[:3].T > -1) & (image.voxels.shape > places[:3].T)).all(axis=1)
+    return bool(inside.sum() >= _LEAST_INSIDE * len(indices[0]))
 
 
 def on_grid_of(labels: Image, image: Image) -> Array:

@@ -78,7 +78,8 @@ class Rescaler:
         rows = [weights[span] for weights, span in zip(self._weights, box, strict=True)]
         source = tuple(_nonzero_span(weights.sum(dim=0)) for weights in rows)
         along_z, along_y, along_x = (w[:, span] for w, span in zip(rows, source, strict=True))
-        return along_y @ (torch.tensordot(along_z, scores(index, source), dims=1) @ along_x.T)
+        slices: Tensor = torch.tensordot(along_z, scores(index, source), dims=1)
+        return along_y @ (slices @ along_x.T)
 
 
 def _axis_weights(from_size: int, from_step: float, to_size: int, to_step: float) -> Tensor:

@@ -35,7 +35,7 @@ class WorkingGrid:
         # Rounded, so that header noise cannot change the grid's size.
         native_spacing = native.spacing.round(4)
         self._spacing = np.array(spec.spacing)
-        self._scaled_shape = self._covering(native.voxels.shape * native_spacing)
+        self._scaled_shape = self._covering(native_spacing * native.voxels.shape)
         grids = (native.voxels.shape, native_spacing.tolist()), (self._scaled_shape, spec.spacing)
         self._shrink = Rescaler(*grids[0], *grids[1])
         self._enlarge = Rescaler(*grids[1], *grids[0])
@@ -89,7 +89,7 @@ class WorkingGrid:
         """Resample (C, Z, Y, X) about its centre; `matrix` maps output mm to input mm."""
         if not self._oblique:
             return channels
-        unit = matrix * (shape * self._spacing) / (channels.shape[1:] * self._spacing)[:, None]
+        unit = matrix * (self._spacing * shape) / (self._spacing * channels.shape[1:])[:, None]
         theta = torch.tensor(np.pad(unit[::-1, ::-1], ((0, 0), (0, 1))), dtype=torch.float32)
         grid = F.affine_grid(theta[None], [1, 1, *shape], align_corners=False)
         return F.grid_sample(channels[None], grid, mode=mode, align_corners=False)[0]

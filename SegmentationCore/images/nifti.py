@@ -31,7 +31,7 @@ def read_nifti(path: Path) -> Image:
         OSError,
         EOFError,
         ValueError,
-        isal_zlib.error,
+        isal_zlib.IsalError,
         nibabel.spatialimages.HeaderDataError,
         nibabel.wrapstruct.WrapStructError,
     ) as error:

@@ -15,9 +15,8 @@ def pair(
 ) -> dict[str, Source]:
     """The labels of each image that has some, by the image's name. Every label needs an image."""
     if len(images) == len(labels) == 1:
-        image, label = _stem(images[0]), _stem(labels[0])
         # `image` and `mask` are a pair, but `case_1` and `case_2` are two patients.
-        numbers = [re.findall(r"\d+", name) for name in (image, label)]
+        numbers = [re.findall(r"\d+", _stem(source)) for source in (*images, *labels)]
         if numbers[0] == numbers[1] or not all(numbers) or None in (images[0].path, labels[0].path):
             return {images[0].name: labels[0]}
     exact = {image.name.casefold(): [image] for image in images}

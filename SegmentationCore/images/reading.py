@@ -26,7 +26,7 @@ def check_modality(modality: str) -> Modality:
 
 def read_scan(source: Source, modality: Modality) -> Image:
     image = _read_volume(source)
-    extent = image.voxels.shape * image.spacing
+    extent = image.spacing * image.voxels.shape
     if not _LEAST_EXTENT_MM <= extent.max() <= _MAX_EXTENT_MM:
         raise InputError(
             f"{source.origin} is {extent.max():.4g} mm across, which no patient is: "

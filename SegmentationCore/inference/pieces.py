@@ -1,28 +1,49 @@
 """Connected pieces of a structure."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import ndimage
 
 from SegmentationCore.geometry.image import Array
+from SegmentationCore.models.description import ModelDescription
 
 _TOUCHING = np.ones((3, 3, 3), bool)
 
 
+@dataclass(frozen=True)
+class Expected:
+    """What the source cases showed of a structure, with its size in working-grid voxels."""
+
+    name: str
+    pieces: int | None
+    voxels: float
+
+
+def expected_anatomy(description: ModelDescription) -> list[Expected]:
+    voxel_ml = description.stages[0].grid.voxel_ml
+    return [Expected(s.name, s.pieces, s.volume_ml / voxel_ml) for s in description.structures]
+
+
 def piece_sizes(mask: Array) -> Array:
     """Voxel counts, largest first."""
-    return np.sort(_pieces(mask)[1])[::-1]
-
-
-def largest_pieces(mask: Array, count: int | None) -> Array:
-    """The mask without all but its `count` largest pieces. None keeps them all."""
-    if count is None:
-        return mask
-    pieces, sizes = _pieces(mask)
-    kept = np.zeros(len(sizes) + 1, bool)
-    kept[1 + np.argsort(-sizes, kind="stable")[:count]] = True
-    return np.asarray(kept[pieces])
-
-
-def _pieces(mask: Array) -> tuple[Array, Array]:
     pieces, _ = ndimage.label(mask, _TOUCHING)
-    return pieces, np.bincount(pieces[mask])[1:]
+    return np.sort(np.bincount(pieces[mask])[1:])[::-1]
+
+
+def main_pieces(mask: Array, probability: Array, expected: Expected) -> Array:
+    """As many of the mask's pieces as expected: those that are surest and largest.
+
+    Size counts only up to the usual one, so that a huge cyst cannot outweigh a sure kidney.
+    """
+    if expected.pieces is None:
+        return mask
+    pieces, found = ndimage.label(mask, _TOUCHING)
+    members = pieces[mask]
+    sizes = np.bincount(members, minlength=found + 1)[1:]
+    surprise = -np.log(1.001 - probability[mask].clip(max=1))
+    sureness = np.bincount(members, surprise, minlength=found + 1)[1:] / sizes
+    evidence = sureness**2 * sizes.clip(max=expected.voxels)
+    kept = np.zeros(found + 1, bool)
+    kept[1 + np.argsort(-evidence, kind="stable")[: expected.pieces]] = True
+    return np.asarray(kept[pieces])

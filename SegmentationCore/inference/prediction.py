@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from SegmentationCore.device import Device
+from SegmentationCore.inference.detail import with_detail
 from SegmentationCore.models.description import Route, Stage
 
 _CPU_BATCH = 4
@@ -26,7 +27,8 @@ class Predictor:
     def translation(self, volume: Tensor, slices: Sequence[int] | None = None) -> Tensor:
         """(Z, Y, X) in 0..1, or just some slices of it, as the source modality would show it."""
         route, slices = self.stage.translation_route, slices or range(len(volume))
-        return self._run(volume, slices, route, lambda images: images[:, 1:2].clamp(0, 1))[0]
+        translated = self._run(volume, slices, route, lambda images: images[:, 1:2])[0]
+        return with_detail(translated, volume[list(slices)])
 
     @torch.no_grad()
     def _run(

@@ -8,8 +8,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from SegmentationCore.inference.cleanup import most_probable
-from SegmentationCore.inference.pieces import largest_pieces
-from SegmentationCore.models.description import Structure
+from SegmentationCore.inference.pieces import Expected, main_pieces
 
 _ORDINARY_SIZE_RATIO = 1.5
 _FLAGGED_SIZE_RATIO = 3.0
@@ -23,28 +22,28 @@ class Quality:
     flags: tuple[str, ...]
 
 
-def judge(probabilities: Tensor, structures: Sequence[Structure], voxel_ml: float) -> Quality:
+def judge(probabilities: Tensor, anatomy: Sequence[Expected]) -> Quality:
     """Score raw (C, Z, Y, X) probabilities: cleaned ones are plausible by construction.
 
     A structure's score is the Dice that the network itself expects for the cleaned result, so
     doubt and stray pieces both lower it. An unusual size lowers it further.
     """
     classes = most_probable(probabilities)
-    boxes = ndimage.find_objects(classes, len(structures))
+    boxes = ndimage.find_objects(classes, len(anatomy))
     total, flags = 0.0, []
-    for index, (structure, box) in enumerate(zip(structures, boxes, strict=True), start=1):
+    for index, (structure, box) in enumerate(zip(anatomy, boxes, strict=True), start=1):
         if box is None:
             flags.append(f"{structure.name}: not found")
             continue
         channel = probabilities[index]
-        kept = largest_pieces(classes[box] == index, structure.pieces)
+        kept = main_pieces(classes[box] == index, channel.numpy()[box], structure)
         size = int(kept.sum())
         expected_dice = 2 * float(channel.numpy()[box][kept].sum()) / (size + float(channel.sum()))
-        ratio = size * voxel_ml / structure.volume_ml
+        ratio = size / structure.voxels
         oddness = math.exp(abs(math.log(ratio)))
         total += expected_dice * min(1.0, _ORDINARY_SIZE_RATIO / oddness)
         if box[0].start == 0 or box[0].stop == len(classes):
             flags.append(f"{structure.name}: reaches the end of the scan")
         if oddness > _FLAGGED_SIZE_RATIO:
             flags.append(f"{structure.name}: {ratio:.0%} of the usual volume")
-    return Quality(total / len(structures), tuple(flags))
+    return Quality(total / len(anatomy), tuple(flags))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from SegmentationCore.device import Device
-from SegmentationCore.inference.cleanup import drop_stray_pieces_, smooth_across_slices_
+from SegmentationCore.inference.cleanup import drop_stray_pieces_
+from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.prediction import Predictor
 from SegmentationCore.inference.quality import Quality, judge
 from SegmentationCore.models.model import Model
@@ -23,10 +24,10 @@ class Prediction:
 class Segmenter(Predictor):
     def __init__(self, model: Model, modality: Modality, device: Device) -> None:
         super().__init__(model.networks, model.description.stage_for(modality), device)
-        self._structures = model.description.structures
+        self._anatomy = expected_anatomy(model.description)
 
     def predict(self, volume: Tensor) -> Prediction:
         probabilities = self.probabilities(volume)
-        quality = judge(probabilities, self._structures, self.stage.grid.voxel_ml)
-        drop_stray_pieces_(smooth_across_slices_(probabilities), self._structures)
+        quality = judge(probabilities, self._anatomy)
+        drop_stray_pieces_(probabilities, self._anatomy)
         return Prediction(probabilities, quality)

@@ -98,8 +98,8 @@ def _parse_label_map(label_map: LabelMap, structures: Mapping[int, str]) -> dict
         value = int(predicted) if predicted.isdecimal() else by_name.get(name_key(predicted))
         if not (true.isdecimal() and int(true) and value):
             raise InputError(
-                f"--label-map {item} is not TRUE=PREDICTED: give a value in the labels, and a value "
-                f"or name in the predictions ({', '.join(structures.values())})."
+                f"--label-map {item} is not TRUE=PREDICTED: give a value in the labels, and a "
+                f"value or name in the predictions ({', '.join(structures.values())})."
             )
         parsed[int(true)] = value
     return parsed

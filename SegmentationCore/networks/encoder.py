@@ -30,3 +30,8 @@ class Encoder(nn.Module):
         for level in self.levels:
             features.append(level(features[-1]))
         return features[1:]
+
+
+def first_samples(features: Sequence[Tensor], count: int) -> list[Tensor]:
+    """`[level[:count] for level in features]`, with gradients that stay channels-last."""
+    return [level.permute(0, 2, 3, 1)[:count].permute(0, 3, 1, 2) for level in features]

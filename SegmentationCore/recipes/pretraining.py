@@ -20,6 +20,7 @@ from SegmentationCore.models.description import (
     direct_stage,
 )
 from SegmentationCore.models.model import Model
+from SegmentationCore.networks.encoder import first_samples
 from SegmentationCore.settings import Modality, PretrainSettings
 from SegmentationCore.training.randomness import Randomness
 from SegmentationCore.training.sampling import Batch
@@ -77,15 +78,15 @@ class Pretraining:
             "adversarial": settings.adversarial_weight,
             "discriminator": 1.0,
         }
-        self._translated = slice(settings.translation_batch_size)
+        self._few = settings.translation_batch_size
 
     def losses(self, inputs: Tensor, batch: Batch, random: Randomness) -> dict[str, Tensor]:
         features = self.trained[SOURCE_ENCODER](inputs)
         logits = self.trained[SEGMENTER](features)
         cross_entropy, dice = segmentation_losses(logits, batch.classes[:, 1], batch.known)
 
-        clean = batch.images[self._translated]
-        restored = self.trained[SOURCE_GENERATOR]([level[self._translated] for level in features])
+        clean = batch.images[: self._few]
+        restored = self.trained[SOURCE_GENERATOR](first_samples(features, self._few))
         # One backward pass serves both players, so each loss must reach only its own weights.
         discriminator = self.trained[DISCRIMINATOR]
         fooled = discriminator.requires_grad_(False)(restored)

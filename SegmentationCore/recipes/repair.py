@@ -7,80 +7,80 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from SegmentationCore.geometry.grid_spec import GridSpec
 from SegmentationCore.geometry.image import Array
-from SegmentationCore.inference.cleanup import (
-    drop_stray_pieces_,
-    most_probable,
-    smooth_across_slices_,
-)
-from SegmentationCore.inference.pieces import largest_pieces
-from SegmentationCore.models.description import Structure
-from SegmentationCore.settings import AdaptSettings
+from SegmentationCore.inference.cleanup import drop_stray_pieces_, most_probable
+from SegmentationCore.inference.pieces import Expected, main_pieces
 
-_REACH_MM = 30.0
-_GROWTH_ODDS = (0.5, 0.25, 0.12, 0.06, 0.03)
-_TOO_SMALL_TO_TRUST = 0.15
-_MAD_TO_SD = 1.4826
-_LEAST_DEVIATION = 0.01
+_MARGIN = 6
+_SURROUNDINGS = 3
+_BINS = 64
+_LEAST_PROBABILITY = 0.01
+_NECK = 2
+_IN_PLANE = ndimage.generate_binary_structure(2, 1)[None]
 
 
 class LabelRepair:
-    def __init__(
-        self, structures: Sequence[Structure], grid: GridSpec, settings: AdaptSettings
-    ) -> None:
-        self._structures, self._grid, self._settings = structures, grid, settings
+    """Uses what a slice-wise network cannot see: the whole organ, and its intensity in this scan.
 
-    def __call__(self, probabilities: Tensor, volume: Tensor) -> tuple[Tensor, Tensor]:
-        """(C, Z, Y, X), which is spent, and (Z, Y, X) to class indices and (C,) `known`."""
-        drop_stray_pieces_(smooth_across_slices_(probabilities), self._structures)
-        classes = most_probable(probabilities)
-        known = torch.ones(len(probabilities), dtype=torch.bool)
-        boxes = ndimage.find_objects(classes, len(self._structures))
-        for index, (structure, tight) in enumerate(zip(self._structures, boxes, strict=True), 1):
+    No step pushes a structure towards a size, so absent, small and huge organs stay as they are.
+    """
+
+    def __init__(self, anatomy: Sequence[Expected], *, intensity_evidence: float) -> None:
+        self._anatomy, self._intensity_evidence = anatomy, intensity_evidence
+
+    def __call__(self, probabilities: Tensor, volume: Tensor) -> Tensor:
+        """(C, Z, Y, X), which is spent, and (Z, Y, X) intensities to class indices."""
+        _smooth_across_slices_(drop_stray_pieces_(probabilities, self._anatomy))
+        predicted = most_probable(probabilities)
+        repaired = np.zeros_like(predicted)
+        for index, tight in enumerate(ndimage.find_objects(predicted), start=1):
             if tight is None:
-                known[index] = False
                 continue
-            box = self._widened(tight)
-            nearby = classes[box]
-            own = nearby == index
-            fitting = self._fits_intensity(volume.numpy()[box], own)
-            usual = structure.volume_ml / self._grid.voxel_ml
-            mask = _checked(own, fitting, structure)
-            odds = (probabilities[index][box] / (probabilities[0][box] + 1e-9)).numpy()
-            cut_off = tight[0].start == 0 or tight[0].stop == len(classes)
-            # Growth follows the network's own doubt and is bounded, so it cannot invent an organ.
-            for threshold in () if cut_off else _GROWTH_ODDS:
-                if mask.sum() >= self._settings.volume_prior * usual:
-                    break
-                mask = _checked(own | ((nearby == 0) & (odds > threshold)), fitting, structure)
-            # A scrap says neither where the organ is nor that it is missing.
-            known[index] = bool(cut_off or mask.sum() >= _TOO_SMALL_TO_TRUST * usual)
-            nearby[own] = 0
-            nearby[mask & (nearby == 0) & bool(known[index])] = index
-        return torch.from_numpy(classes), known
-
-    def _widened(self, box: tuple[slice, ...]) -> tuple[slice, ...]:
-        margins = [round(_REACH_MM / step) for step in self._grid.spacing]
-        return tuple(
-            slice(max(0, span.start - margin), span.stop + margin)
-            for span, margin in zip(box, margins, strict=True)
-        )
-
-    def _fits_intensity(self, intensities: Array, own: Array) -> Array:
-        if not self._settings.intensity_limit:
-            return np.ones_like(own)
-        distance = np.abs(intensities - np.median(intensities[own]))
-        deviation = max(_MAD_TO_SD * float(np.median(distance[own])), _LEAST_DEVIATION)
-        return np.asarray(distance <= self._settings.intensity_limit * deviation)
+            box = tuple(slice(max(0, span.start - _MARGIN), span.stop + _MARGIN) for span in tight)
+            own, probability = predicted[box] == index, probabilities[index].numpy()[box]
+            evidence = _likelihood_ratio(volume.numpy()[box], own, probability)
+            likely = probability * evidence**self._intensity_evidence > 1 - probability
+            possible = own | ((predicted[box] == 0) & (probability > _LEAST_PROBABILITY))
+            # Enclosed voxels of another intensity are the organ's own vessels and cysts.
+            mask = possible & _filled_in_plane(possible & likely)
+            mask = _without_leaks(mask, probability, self._anatomy[index - 1])
+            repaired[box][mask] = index
+        return torch.from_numpy(repaired)
 
 
-def _checked(mask: Array, fitting: Array, structure: Structure) -> Array:
-    """Drop voxels of the wrong intensity, except enclosed ones such as vessels and cysts."""
-    in_plane = ndimage.generate_binary_structure(2, 1)[None]
-    outside, _ = ndimage.label(
-        np.pad(~(mask & fitting), ((0, 0), (1, 1), (1, 1)), constant_values=True),
-        np.pad(in_plane, ((1, 1), (0, 0), (0, 0))),
+def _smooth_across_slices_(probabilities: Tensor) -> None:
+    for channel in probabilities:
+        padded = torch.cat([channel[:1], channel, channel[-1:]])
+        channel.mul_(0.5).add_(padded[:-2], alpha=0.25).add_(padded[2:], alpha=0.25)
+
+
+def _likelihood_ratio(intensities: Array, own: Array, probability: Array) -> Array:
+    """How much commoner each voxel's intensity is where the organ is sure than around it."""
+    bins = (intensities * (_BINS - 1)).astype(np.intp)
+
+    def density(where: Array, weights: Array | None = None) -> Array:
+        counts = np.bincount(bins[where], weights, minlength=_BINS)
+        return np.asarray(ndimage.gaussian_filter1d(counts / (counts.sum() + 1e-9), 1.5) + 1e-3)
+
+    # The rim is part organ. Counting it as surroundings would peel the organ in every round.
+    with_rim = ndimage.binary_dilation(own)
+    around = ndimage.binary_dilation(with_rim, iterations=_SURROUNDINGS) & ~with_rim
+    return np.asarray((density(own, probability[own] ** 4) / density(around))[bins])
+
+
+def _filled_in_plane(mask: Array) -> Array:
+    gaps, _ = ndimage.label(
+        np.pad(~mask, ((0, 0), (1, 1), (1, 1)), constant_values=True),
+        np.pad(_IN_PLANE, ((1, 1), (0, 0), (0, 0))),
     )
-    enclosed = (outside != outside[:, :1, :1])[:, 1:-1, 1:-1]
-    return largest_pieces(mask & enclosed, structure.pieces)
+    return np.asarray((gaps != gaps[:, :1, :1])[:, 1:-1, 1:-1])
+
+
+def _without_leaks(mask: Array, probability: Array, expected: Expected) -> Array:
+    """Cut off whatever hangs on the organ by a thin neck, unless the organ itself is thin."""
+    mask = main_pieces(mask, probability, expected)
+    core = ndimage.binary_erosion(mask, _IN_PLANE, iterations=_NECK)
+    if expected.pieces is None or np.count_nonzero(core) < 0.4 * np.count_nonzero(mask):
+        return mask
+    core = main_pieces(core, probability, expected)
+    return np.asarray(ndimage.binary_dilation(core, iterations=2 * _NECK, mask=mask))

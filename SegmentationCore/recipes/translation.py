@@ -1,6 +1,7 @@
 """Adaptation: the paper's translation losses, together with pseudo-labels."""
 
 import copy
+from typing import cast
 
 import torch
 from msgspec.structs import replace
@@ -21,6 +22,8 @@ from SegmentationCore.models.description import (
     direct_stage,
 )
 from SegmentationCore.models.model import Model
+from SegmentationCore.networks.decoder import Decoder
+from SegmentationCore.networks.encoder import first_samples
 from SegmentationCore.settings import AdaptSettings, Modality
 from SegmentationCore.training.randomness import Randomness
 from SegmentationCore.training.sampling import Batch
@@ -65,24 +68,24 @@ class Translation:
             "adversarial": settings.adversarial_weight,
             "identity": settings.identity_weight,
         }
-        prototypes = model.networks[SEGMENTER].prototypes()
+        self._segmenter = cast(Decoder, model.networks[SEGMENTER])
+        prototypes = self._segmenter.prototypes()
         self._class_prior = torch.full_like(prototypes[:, 0], 1 / len(prototypes))
 
     def losses(self, inputs: Tensor, batch: Batch, random: Randomness) -> dict[str, Tensor]:
-        segmenter = self._networks[SEGMENTER]
         features = self._networks[TARGET_ENCODER](inputs)
-        hidden = segmenter.hidden(features)
-        logits = segmenter.read_out(hidden)
+        hidden = self._segmenter.hidden(features)
+        logits = self._segmenter.read_out(hidden)
         cross_entropy, dice = segmentation_losses(logits, batch.classes[:, 1], batch.known)
         losses = {"cross_entropy": cross_entropy, "dice": dice}
 
-        few = slice(self._settings.translation_batch_size)
+        few = self._settings.translation_batch_size
+        hidden, *features = first_samples([hidden, *features], few)
         if self.weights["prototype"]:
-            losses["prototype"] = self._prototype(hidden[few])
-        features = [level[few] for level in features]
+            losses["prototype"] = self._prototype(hidden)
         if self.weights["reconstruction"]:
             restored = self._networks[TARGET_GENERATOR](features)
-            losses["reconstruction"] = reconstruction_loss(restored, batch.images[few])
+            losses["reconstruction"] = reconstruction_loss(restored, batch.images[:few])
         if any(self.weights[name] for name in ("patch_nce", "adversarial", "identity")):
             losses |= self._translation_losses(features, random)
         return losses
@@ -90,7 +93,7 @@ class Translation:
     def _prototype(self, hidden: Tensor) -> Tensor:
         loss, shares = prototype_loss(
             hidden,
-            self._networks[SEGMENTER].prototypes(),
+            self._segmenter.prototypes(),
             self._class_prior,
             temperature=self._settings.prototype_temperature,
         )

@@ -36,7 +36,7 @@ def report_bytes(
         structure.name: "#" + bytes(round(255 * part) for part in class_colour(index)).hex()
         for index, structure in enumerate(description.structures, start=1)
     }
-    page = template.render(
+    page: str = template.render(
         title=title,
         notes=notes,
         tables=tables,

@@ -7,6 +7,7 @@ from pathlib import Path
 from SegmentationCore.events import Notice, track
 from SegmentationCore.images.cases import Case
 from SegmentationCore.inference.cleanup import most_probable
+from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.segmenter import Segmenter
 from SegmentationCore.models.weights import load_model
 from SegmentationCore.recipes.repair import LabelRepair
@@ -26,8 +27,8 @@ def run_adaptation(request: TrainingRequest, path: Path, cases: Sequence[Case]) 
     run = TrainingRun(request, AdaptSettings)
     model = with_target_networks(source, request.modality)
     before, after = (Segmenter(each, request.modality, run.device) for each in (source, model))
-    structures, grid = model.description.structures, after.stage.grid
-    with closing(CaseStore(classes=len(structures) + 1)) as store:
+    anatomy, grid = expected_anatomy(model.description), after.stage.grid
+    with closing(CaseStore(classes=len(anatomy) + 1)) as store:
         run.load(cases, grid, store)
         # Two views of each case in every round, and two more passes for the report.
         passes = 2 * (run.settings.rounds + 2) * len(cases)
@@ -38,7 +39,7 @@ def run_adaptation(request: TrainingRequest, path: Path, cases: Sequence[Case]) 
         outcome = self_train(
             model,
             Translation(model, run.settings),
-            LabelRepair(structures, grid, run.settings),
+            LabelRepair(anatomy, intensity_evidence=run.settings.intensity_evidence),
             store,
             settings=run.settings,
             seed=request.seed,

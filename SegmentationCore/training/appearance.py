@@ -11,6 +11,7 @@ _KNOTS = 7
 _LEVELS = 256
 _ONE_CURVE = 0.25
 _DECOYS = 2
+_DARKEST_ORGAN = 0.12
 
 
 def vary_appearance(batch: Batch, random_share: float, random: Randomness) -> Tensor:
@@ -39,6 +40,7 @@ def _random_contrast(batch: Batch, random: Randomness) -> Tensor:
     knots[:, 0, 2] *= random.uniform(-0.2, 2, count).clamp(0, 1)
     knots[:, -1] *= random.chance(0.5, count, 1)
     knots = torch.where(random.chance(_ONE_CURVE, count, 1, 1), knots[:, :1], knots)
+    knots[:, 1:classes, 1:].clamp_(min=_DARKEST_ORGAN)
     # Steps in place of slopes give the unlabelled tissues flat insides and sharp edges too.
     slopes = F.interpolate(knots, _LEVELS, mode="linear", align_corners=True)
     curves = slopes.lerp(

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Protocol
 
 import torch
@@ -27,7 +27,7 @@ class Recipe(Protocol):
     """What is trained, and to what end."""
 
     trained: nn.ModuleDict
-    weights: Mapping[str, float]
+    weights: dict[str, float]
 
     def losses(self, inputs: Tensor, batch: Batch, random: Randomness) -> dict[str, Tensor]:
         """Unweighted terms. `inputs` is `batch.images` with its appearance varied."""

@@ -68,7 +68,7 @@ def _choose_slices(case: StoredCase, gap: int, host: np.random.Generator) -> Arr
     else:
         centre = host.integers(case.shape[0])
     reach = round(gap * host.uniform(0.6, 1.4))
-    return np.clip([centre - reach, centre, centre + reach], 0, case.shape[0] - 1)
+    return np.array([centre - reach, centre, centre + reach]).clip(0, case.shape[0] - 1)
 
 
 def _choose_organ(classes: Array, host: np.random.Generator) -> tuple[float, float, float]:

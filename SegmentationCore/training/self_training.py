@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from SegmentationCore.device import Device
 from SegmentationCore.events import Listener, RoundScored, track
 from SegmentationCore.inference.cleanup import most_probable
+from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.prediction import Predictor
 from SegmentationCore.inference.quality import judge
 from SegmentationCore.models.model import Model
@@ -18,7 +19,7 @@ from SegmentationCore.settings import AdaptSettings
 from SegmentationCore.training.case_store import CaseStore
 from SegmentationCore.training.loop import Recipe, Trainer
 
-Repair = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+Repair = Callable[[Tensor, Tensor], Tensor]
 
 _SECOND_VIEW_GAMMA = 0.7
 
@@ -43,7 +44,7 @@ def self_train(
     listener: Listener,
 ) -> Outcome:
     """Train the student on its teacher's labels, and leave it with the best round's weights."""
-    stage = student.description.stages[0]
+    stage, anatomy = student.description.stages[0], expected_anatomy(student.description)
     trainer = Trainer(
         recipe,
         store,
@@ -68,10 +69,11 @@ def self_train(
             if case.has_true_labels:
                 case_scores.append(_dice(probabilities, store.classes(case), case.known))
                 continue
-            quality = judge(probabilities, student.description.structures, stage.grid.voxel_ml)
-            case_scores.append(quality.score)
+            case_scores.append(judge(probabilities, anatomy).score)
             if round_index < rounds:
-                store.label(case, *repair(probabilities, volume), true=False)
+                store.label(
+                    case, repair(probabilities, volume), torch.ones_like(case.known), true=False
+                )
         scores.append(statistics.fmean(case_scores))
         listener(RoundScored(round_index, scores[-1]))
         if all(scores[-1] > earlier for earlier in scores[:-1]):

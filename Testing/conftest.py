@@ -1,0 +1,56 @@
+import hypothesis
+import pytest
+
+import SegmentationCore as core
+from SegmentationCore.images.phantoms import NAMES, phantom
+from Testing.helpers import DATA, SMALL_MODEL, write
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=25, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip(f"real data is not at {DATA}; set SEGADAPT_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def phantoms(tmp_path_factory):
+    """`mr` and `ct`, each with `images` and `labels`. Tests must not write here."""
+    root = tmp_path_factory.mktemp("phantoms")
+    for modality, patients in (("mr", range(1, 5)), ("ct", range(5, 7))):
+        for patient in patients:
+            for folder, image in zip(("images", "labels"), phantom(modality, patient), strict=True):
+                write(root / modality / folder / f"case_{patient}.nii.gz", image)
+    return root
+
+
+@pytest.fixture(scope="session")
+def pretrained(phantoms, tmp_path_factory):
+    return core.pretrain(
+        images=phantoms / "mr" / "images",
+        labels=phantoms / "mr" / "labels",
+        val_images=phantom("mr", 20)[0],
+        val_labels=phantom("mr", 20)[1],
+        modality="mr",
+        names=NAMES,
+        out=tmp_path_factory.mktemp("models") / "source.safetensors",
+        preset="fast",
+        settings=SMALL_MODEL | {"steps": 500},
+    )
+
+
+@pytest.fixture(scope="session")
+def adapted(pretrained, phantoms, tmp_path_factory):
+    return core.adapt(
+        model=pretrained.model,
+        images=phantoms / "ct" / "images",
+        modality="ct",
+        out=tmp_path_factory.mktemp("models") / "adapted.safetensors",
+        preset="fast",
+        settings={"steps": 150, "rounds": 2},
+    )

@@ -1,0 +1,68 @@
+import itertools
+import os
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from SegmentationCore import Image
+from SegmentationCore.geometry.orientation import Orientation
+from SegmentationCore.images.writing import image_bytes
+from SegmentationCore.models.description import Structure
+from SegmentationCore.models.model import Model
+from SegmentationCore.recipes.pretraining import source_description, source_grid
+from SegmentationCore.settings import PretrainSettings
+from SegmentationCore.training.case_store import CaseStore
+
+DATA = Path(os.environ.get("SEGADAPT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+SMALL_MODEL = {
+    "pixel_spacing": 5.0,
+    "slice_spacing": 7.0,
+    "slice_gap": 1,
+    "window": (48, 64),
+    "widths": (16, 24, 32, 48),
+}
+SMALL_GRID = source_grid(PretrainSettings(**SMALL_MODEL))
+
+ORIENTATIONS = [
+    Orientation(order, flipped)
+    for order in itertools.permutations(range(3))
+    for count in range(4)
+    for flipped in itertools.combinations(range(3), count)
+]
+
+
+def write(path, image):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(image_bytes(image, "seg.nrrd" if path.suffix == ".nrrd" else "nifti"))
+    return path
+
+
+def dice(one, other):
+    return 2 * np.count_nonzero(one & other) / (np.count_nonzero(one) + np.count_nonzero(other))
+
+
+def blocks(*values, names=None):
+    """A label map with a 4 x 4 x 4 block of each value, in a row. A 0 leaves its place empty."""
+    voxels = np.zeros((8, 10, 40), np.uint16)
+    for place, value in enumerate(values):
+        voxels[2:6, 3:7, 2 + 6 * place : 6 + 6 * place] = value
+    return Image(voxels, np.diag([1.0, 2.0, 5.0, 1.0]), names=names)
+
+
+def untrained_model():
+    torch.manual_seed(0)
+    structures = [Structure(name=f"s{v}", value=v, volume_ml=100.0, pieces=1) for v in (1, 2)]
+    return Model.untrained(source_description(structures, "mr", PretrainSettings(**SMALL_MODEL)))
+
+
+def two_block_store(*, true=True, **options):
+    """Two cases with a dim block (class 1) at low x and a bright one (class 2) at high x."""
+    store = CaseStore(classes=3, **options)
+    for width in (64, 80):
+        classes = torch.zeros(8, 48, width, dtype=torch.int16)
+        classes[2:6, 16:32, width // 2 - 16 : width // 2 - 4] = 1
+        classes[2:6, 16:32, width // 2 + 4 : width // 2 + 16] = 2
+        store.label(store.add(classes * 0.5), classes, torch.ones(3, dtype=torch.bool), true=true)
+    return store

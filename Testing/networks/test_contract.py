@@ -1,0 +1,58 @@
+"""What every network must do."""
+
+import pytest
+import torch
+
+from SegmentationCore.networks.decoder import Decoder
+from SegmentationCore.networks.discriminator import Discriminator
+from SegmentationCore.networks.encoder import Encoder
+
+WIDTHS = (8, 12, 16)
+
+# Each network, and its outputs' channels and how much smaller than the input they are.
+NETWORKS = {
+    "encoder": (lambda: Encoder(inputs=3, widths=WIDTHS), [(8, 2), (12, 4), (16, 8)]),
+    "decoder": (
+        lambda: torch.nn.Sequential(
+            Encoder(inputs=3, widths=WIDTHS), Decoder(outputs=5, widths=WIDTHS)
+        ),
+        [(5, 1)],
+    ),
+    "discriminator": (lambda: Discriminator(inputs=3, widths=WIDTHS), [(1, 2), (1, 4), (1, 8)]),
+}
+every_network = pytest.mark.parametrize(("build", "shapes"), NETWORKS.values(), ids=NETWORKS)
+
+
+def outputs(network, images):
+    result = network(images)
+    return result if isinstance(result, list) else [result]
+
+
+@every_network
+@pytest.mark.parametrize("size", [(16, 16), (24, 56)])
+def test_any_size_that_halves_evenly(build, shapes, size):
+    found = [output.shape for output in outputs(build(), torch.rand(2, 3, *size))]
+    assert found == [(2, channels, size[0] // by, size[1] // by) for channels, by in shapes]
+
+
+@every_network
+def test_every_weight_learns_also_in_bf16(build, shapes):
+    network = build()
+    with torch.autocast("cpu", torch.bfloat16):
+        results = outputs(network, torch.rand(2, 3, 16, 16))
+    sum(result.float().square().mean() for result in results).backward()
+    assert all(w.grad.isfinite().all() and w.grad.any() for w in network.parameters())
+
+
+@every_network
+def test_samples_are_independent_at_inference(build, shapes):
+    network, images = build().eval(), torch.rand(3, 3, 16, 16)
+    for together, alone in zip(outputs(network, images), outputs(network, images[:1]), strict=True):
+        torch.testing.assert_close(together[:1], alone, atol=1e-4, rtol=1e-4)
+
+
+def test_prototypes_are_the_classifier():
+    decoder, hidden = Decoder(outputs=5, widths=WIDTHS), torch.rand(1, 8, 4, 4)
+    torch.nn.init.normal_(decoder.head.weight)
+    pooled = torch.nn.functional.avg_pool2d(decoder.read_out(hidden), 2)
+    torch.testing.assert_close(pooled, torch.einsum("cf,bfhw->bchw", decoder.prototypes(), hidden))

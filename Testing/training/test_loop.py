@@ -1,0 +1,77 @@
+import pytest
+import torch
+
+from SegmentationCore import TrainingError
+from SegmentationCore.device import Device
+from SegmentationCore.events import Losses, from_json_line, ignore, to_json_line
+from SegmentationCore.recipes.pretraining import Pretraining
+from SegmentationCore.settings import PretrainSettings
+from SegmentationCore.training.loop import Trainer
+from SegmentationCore.training.optimiser import Muon
+from Testing.helpers import SMALL_GRID, SMALL_MODEL, two_block_store, untrained_model
+
+
+def train(*stops, seed=0, store=None, listener=ignore, device="cpu", model=None, **overrides):
+    settings = PretrainSettings(**SMALL_MODEL, steps=stops[-1], **overrides)
+    device, model = Device.choose(device, settings.precision), model or untrained_model()
+    device.place(model.networks)
+    trainer = Trainer(
+        Pretraining(model, settings),
+        store or two_block_store(),
+        grid=SMALL_GRID,
+        settings=settings,
+        seed=seed,
+        device=device,
+        listener=listener,
+    )
+    for stop in stops:
+        torch.rand(3)  # Whatever else the program draws must not matter.
+        trainer.run_until(stop)
+    return torch.cat([weight.detach().flatten() for weight in model.networks.parameters()])
+
+
+def test_weights_depend_on_the_seed_alone():
+    unbroken = train(4)
+    assert torch.equal(train(1, 3, 4), unbroken)
+    assert torch.equal(train(4, store=two_block_store(memory_limit=1)), unbroken)
+    assert not torch.equal(train(4, seed=1), unbroken)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"precision": "fp32", "optimiser": "adamw"},
+        {"precision": "bf16"},
+        pytest.param(
+            {"device": "cuda"},
+            marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU"),
+        ),
+    ],
+    ids=str,
+)
+def test_the_loss_falls(options):
+    events = []
+    train(2, 20, 30, listener=events.append, random_appearance=0.0, batch_size=4, **options)
+    first, _, last = (event.values for event in events if isinstance(event, Losses))
+    assert last["cross_entropy"] < 0.6 * first["cross_entropy"]
+    assert [from_json_line(to_json_line(event)) for event in events] == events
+
+
+def test_a_loss_that_is_not_a_number_stops_training():
+    model = untrained_model()
+    model.networks["segmenter"].head.weight.data.fill_(torch.nan)
+    with pytest.raises(TrainingError, match="learning_rate"):
+        train(2, model=model)
+
+
+def test_muon_moves_equally_far_in_strong_and_weak_directions():
+    weight = torch.nn.Parameter(torch.zeros(2, 4, 3, 3))
+    weight.grad = torch.zeros_like(weight)
+    weight.grad[0, 1, 2, 0], weight.grad[1, 3, 0, 1] = 50, -1
+    optimiser = Muon([weight], weight_decay=0)
+    optimiser.param_groups[0]["lr"] = 1 / (0.2 * 6)
+    optimiser.step()
+    assert weight.count_nonzero() == 2
+    assert [weight[0, 1, 2, 0].item(), weight[1, 3, 0, 1].item()] == pytest.approx(
+        [-1, 1], abs=0.35
+    )

@@ -1,0 +1,63 @@
+import copy
+
+import pytest
+import torch
+
+from SegmentationCore.device import Device
+from SegmentationCore.events import ignore
+from SegmentationCore.inference.quality import Quality
+from SegmentationCore.recipes.translation import Translation, with_target_networks
+from SegmentationCore.settings import AdaptSettings
+from SegmentationCore.training import self_training
+from Testing.helpers import two_block_store, untrained_model
+
+
+def adapt(store, **overrides):
+    """The outcome, and the networks whose weights or statistics changed."""
+    model = with_target_networks(untrained_model(), "ct")
+    before = copy.deepcopy(model.networks.state_dict())
+    settings = AdaptSettings(steps=6, rounds=3, batch_size=2, **overrides)
+    outcome = self_training.self_train(
+        model,
+        Translation(model, settings),
+        lambda probabilities, volume: torch.ones_like(volume, dtype=torch.int16),
+        store,
+        settings=settings,
+        seed=0,
+        device=Device.choose("cpu"),
+        listener=ignore,
+    )
+    after = model.networks.state_dict()
+    return outcome, {key.split(".")[0] for key in after if not torch.equal(after[key], before[key])}
+
+
+@pytest.fixture
+def score_rounds(monkeypatch):
+    def script(*scores):
+        per_case = iter(score for score in scores for _ in range(2))
+        monkeypatch.setattr(self_training, "judge", lambda *_: Quality(next(per_case), ()))
+
+    return script
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_the_best_round_is_kept_and_only_the_target_networks_learn(score_rounds, precision):
+    score_rounds(0.5, 0.6, 0.8, 0.7)
+    outcome, changed = adapt(two_block_store(true=False), precision=precision)
+    assert outcome == self_training.Outcome((0.5, 0.6, 0.8, 0.7), kept_round=2)
+    assert changed == {"target_encoder", "target_generator"}
+
+
+def test_the_source_weights_stay_when_no_round_is_better(score_rounds):
+    score_rounds(0.5, 0.4, 0.5, 0.1)
+    outcome, changed = adapt(two_block_store(true=False))
+    assert (outcome.kept_round, changed) == (0, set())
+
+
+def test_pseudo_labels_never_replace_true_ones():
+    store = two_block_store()
+    store.cases[1].has_true_labels = False
+    true = store.classes(store.cases[0])
+    adapt(store)
+    assert torch.equal(store.classes(store.cases[0]), true)
+    assert (store.classes(store.cases[1]) == 1).all()

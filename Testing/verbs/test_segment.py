@@ -1,0 +1,86 @@
+import csv
+import shutil
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+import SegmentationCore as core
+from SegmentationCore.images.itk import from_simpleitk
+from SegmentationCore.images.phantoms import phantom
+from Testing.helpers import ORIENTATIONS, dice, write
+
+SCAN, LABELS = phantom("ct", 30)
+
+
+def rows(folder):
+    with (folder / "cases.csv").open(encoding="utf-8", newline="") as file:
+        return {row["case"]: row for row in csv.DictReader(file)}
+
+
+def test_results_are_on_each_inputs_own_grid(adapted, tmp_path):
+    turned = ORIENTATIONS[43].reorient(SCAN)
+    scans = {"upright": SCAN, "turned": turned}
+    core.segment(model=adapted.model, images=scans, out=tmp_path, translated=True)
+    upright, result, translation = (
+        from_simpleitk(sitk.ReadImage(tmp_path / f"{name}.nii.gz"), "")
+        for name in ("upright", "turned", "translated/turned")
+    )
+    assert np.allclose(result.affine, turned.affine)
+    assert np.allclose(translation.affine, turned.affine)
+    assert np.array_equal(result.voxels, ORIENTATIONS[43].apply(upright.voxels))
+    assert dice(upright.voxels == 2, LABELS.voxels == 2) > 0.8
+
+    # In the CT, the spleen is no brighter than the liver. In the MRI it is.
+    liver, spleen = (translation.voxels[result.voxels == value].mean() for value in (1, 4))
+    assert spleen > 1.4 * liver
+    row = rows(tmp_path)["upright"]
+    assert row["status"] == "ok"
+    assert float(row["liver_ml"]) == pytest.approx((upright.voxels == 1).sum() * 0.025, abs=0.01)
+
+
+def test_a_bad_case_is_recorded_and_the_others_finish(adapted, tmp_path):
+    scans = {"bad": phantom("mr", 1)[0], "good": SCAN}
+    result = core.segment(model=adapted.model, images=scans, out=tmp_path)
+    assert [case.name for case in result.failed] == ["bad"]
+    assert "not CT" in rows(tmp_path)["bad"]["error"]
+    assert [path.name for path in tmp_path.glob("*.nii.gz")] == ["good.nii.gz"]
+
+
+def test_the_source_modality_still_goes_through_the_source_encoder(pretrained, adapted):
+    source, later = (
+        core.segment(model=model, images=phantom("mr", 30)[0], modality="mr").cases["case_1"]
+        for model in (pretrained.model, adapted.model)
+    )
+    assert np.array_equal(source.labels.voxels, later.labels.voxels)
+
+
+def test_a_rerun_refreshes_only_its_own_unedited_results(adapted, tmp_path):
+    first, second = (write(tmp_path / patient / "image.nii.gz", SCAN) for patient in "ab")
+    options = {"model": adapted.model, "out": tmp_path / "out"}
+    core.segment(**options, images=first)
+    result = core.segment(**options, images=first).cases["image"].path
+    with pytest.raises(core.InputError, match="--overwrite"):
+        core.segment(**options, images=second)
+
+    edited = write(result, LABELS).read_bytes()
+    with pytest.raises(core.InputError, match="--overwrite"):
+        core.segment(**options, images=first)
+    assert result.read_bytes() == edited
+    core.segment(**options, images=first, overwrite=True)
+    assert result.read_bytes() != edited
+
+    core.segment(**options, images={"another": SCAN})
+    assert list(rows(tmp_path / "out")) == ["image", "another"]
+
+
+def test_scans_are_never_replaced_by_their_labels(adapted, phantoms, tmp_path):
+    shutil.copytree(phantoms / "ct" / "images", scans := tmp_path / "scans")
+    with pytest.raises(core.InputError, match="one of this run's inputs"):
+        core.segment(model=adapted.model, images=scans, out=scans, overwrite=True)
+
+
+def test_names_stay_text(adapted, tmp_path):
+    core.segment(model=adapted.model, images={"=a&lt;": SCAN}, out=tmp_path)
+    assert list(rows(tmp_path)) == ["'=a&lt;"]
+    assert "<h3>=a&amp;lt;</h3>" in (tmp_path / "report.html").read_text()
