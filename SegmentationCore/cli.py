@@ -1,6 +1,7 @@
 """The `segadapt` command. Its options and their defaults are those of the verbs."""
 
 import inspect
+import io
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -53,6 +54,9 @@ app = typer.Typer(
 
 
 def main() -> None:
+    # A log file on Windows may have no way to spell a case's name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="segadapt")
     except (core.InputError, core.TrainingError, OSError) as error:

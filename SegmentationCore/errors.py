@@ -16,6 +16,13 @@ class TrainingError(RuntimeError):
     """Training went wrong in a way that the settings can cure."""
 
 
+def no_orientation(origin: str) -> InputError:
+    return InputError(
+        f"{origin} has no orientation in its header, so left cannot be told from right: "
+        "convert it again from the original DICOM."
+    )
+
+
 class Problems:
     """Gathers refusals, so that the user hears of all of them at once."""
 

@@ -6,7 +6,6 @@ input it came from. A result may be refreshed while both still match.
 
 import hashlib
 import os
-import tempfile
 import uuid
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -43,8 +42,11 @@ def check_outputs(
             )
     for folder in {path.parent for path in outputs}:
         nearest = next(parent for parent in (folder / "_").absolute().parents if parent.exists())
+        # Not `tempfile`, which on Windows retries a forbidden folder almost for ever.
+        probe = _partial_path(nearest)
         try:
-            tempfile.TemporaryFile(dir=nearest).close()
+            probe.touch()
+            probe.unlink()
         except OSError:
             problems.add(f"{nearest} is not a folder that you can write to: choose another place.")
 
@@ -63,12 +65,16 @@ def write_result(path: Path, content: bytes, made_from: str = "") -> None:
 
 def _write_whole(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = _partial_path(path.parent)
     try:
         partial.write_bytes(content)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _partial_path(folder: Path) -> Path:
+    return folder / f".{uuid.uuid4().hex}.partial"
 
 
 def _receipt_path(path: Path) -> Path:

@@ -1,5 +1,6 @@
 """Every setting, with its limits, its default and what each preset changes."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -129,6 +130,12 @@ _PRESETS: dict[type[TrainingSettings], dict[Preset, dict[str, Any]]] = {
         "full": {"steps": 6000, "batch_size": 16, "translation_batch_size": 4},
     },
 }
+
+
+def check_device(name: str) -> None:
+    """Only its form: whether the device exists takes torch to tell."""
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
+        raise InputError(f"There is no device '{name}': choose auto, cpu, cuda or cuda:N.")
 
 
 def resolve(kind: type[Settings], preset: str, overrides: Mapping[str, object]) -> Settings:

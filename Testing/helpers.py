@@ -64,5 +64,6 @@ def two_block_store(*, true=True, **options):
         classes = torch.zeros(8, 48, width, dtype=torch.int16)
         classes[2:6, 16:32, width // 2 - 16 : width // 2 - 4] = 1
         classes[2:6, 16:32, width // 2 + 4 : width // 2 + 16] = 2
-        store.label(store.add(classes * 0.5), classes, torch.ones(3, dtype=torch.bool), true=true)
+        store.label(case := store.add(classes * 0.5), classes, torch.ones(3, dtype=torch.bool))
+        case.annotated[1:] = true
     return store

@@ -13,6 +13,7 @@ from SegmentationCore.images.reading import read_labels, read_scan
 from SegmentationCore.images.sources import Images, Source, find_sources
 from SegmentationCore.images.structures import (
     LabelContents,
+    check_one_numbering,
     match_values,
     parse_absent,
     real_names,
@@ -104,6 +105,12 @@ def assign_classes(
     declared: dict[str, set[int]] = {}
     with problems.gather():
         declared = parse_absent(absent, [case.scan.name for case, _ in labelled], structures)
+    with problems.gather():
+        check_one_numbering(
+            [contents for _, contents in labelled],
+            structures.values(),
+            "number all label files as the model does",
+        )
     for case, contents in labelled:
         matches = match_values(contents, structures)
         case.classes = {value: index_of[match] for value, match in matches.items() if match}

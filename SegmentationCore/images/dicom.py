@@ -10,7 +10,6 @@ from pydicom.errors import BytesLengthException, InvalidDicomError
 
 from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.image import RAS_TO_LPS, Array, Image
-from SegmentationCore.images.itk import read_itk
 
 _GEOMETRY = ["ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "Rows", "Columns"]
 _TAGS = [
@@ -21,7 +20,7 @@ _TAGS = [
     "Modality",
     "NumberOfFrames",
 ]
-_PLACEMENT_TOLERANCE = 0.1
+_PLACEMENT_TOLERANCE = 0.2
 
 
 def read_series(files: Sequence[Path], origin: Path) -> Image:
@@ -34,8 +33,12 @@ def read_series(files: Sequence[Path], origin: Path) -> Image:
         raise InputError(
             f"{origin} holds {len(series)} DICOM series: put each in a folder of its own."
         )
-    if len(slices) == 1 and int(scans[slices[0]].get("NumberOfFrames") or 1) > 1:
-        return read_itk(slices[0], "GDCMImageIO")
+    # Such a file may hold its frames in any order, or several volumes.
+    if not all(map(_has_geometry, scans.values())):
+        raise InputError(
+            f"{origin} is multi-frame (enhanced) DICOM, which SegAdapt does not read: "
+            "convert it to NIfTI with Slicer or dcm2niix."
+        )
     if len(slices) < 2:
         raise InputError(
             f"{origin} holds no stack of CT or MR slices: give the folder of a whole series."
@@ -52,23 +55,31 @@ def _header(file: Path) -> pydicom.Dataset:
     return header
 
 
+def _has_geometry(header: pydicom.Dataset) -> bool:
+    return all(header.get(tag) for tag in _GEOMETRY) and header.get("NumberOfFrames") in (None, 1)
+
+
 def _is_scan(header: pydicom.Dataset) -> bool:
-    has_geometry = all(header.get(tag) for tag in _GEOMETRY) or "NumberOfFrames" in header
+    has_geometry = _has_geometry(header) or "NumberOfFrames" in header
     is_scout = "LOCALIZER" in (header.get("ImageType") or ())
     return header.get("Modality") in ("CT", "MR") and has_geometry and not is_scout
 
 
 def _stack(headers: Sequence[pydicom.Dataset], origin: Path) -> tuple[Array, Array]:
     """The order of the slices, and the affine into LPS. A tilted gantry gives a sheared one."""
-    planes = np.array(
-        [[*h.ImageOrientationPatient, *h.PixelSpacing, h.Rows, h.Columns] for h in headers], float
-    )
+    try:
+        geometry = np.array([np.hstack([h.get(tag) for tag in _GEOMETRY]) for h in headers], float)
+        positions, planes = np.split(geometry.reshape(len(headers), 13), [3], axis=1)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{origin} has a malformed slice position, direction or spacing: "
+            "export the series again."
+        ) from error
     if np.ptp(planes, axis=0).max() > 0.01:
         raise InputError(
             f"{origin} mixes slices of different sizes or directions: export one volume at a time."
         )
     along_row, along_column = planes[0, :3], planes[0, 3:6]
-    positions = np.array([header.ImagePositionPatient for header in headers], float)
     heights = positions @ np.cross(along_row, along_column)
     order = np.argsort(heights)
     gaps = np.diff(heights[order])
@@ -77,12 +88,13 @@ def _stack(headers: Sequence[pydicom.Dataset], origin: Path) -> tuple[Array, Arr
             f"{origin} holds several volumes in one series (slices share a position): "
             "export one phase, echo or b-value at a time."
         )
-    if np.ptp(gaps) > 2 * _PLACEMENT_TOLERANCE * np.median(gaps):
+    first, last = positions[order[0]], positions[order[-1]]
+    misplacement = np.abs(positions[order] - np.linspace(first, last, len(order))).max()
+    if misplacement > _PLACEMENT_TOLERANCE * np.median(gaps):
         raise InputError(
-            f"{origin} has a missing slice or uneven spacing (gaps from {gaps.min():.3g} to "
+            f"{origin} has a missing slice or unevenly placed ones (gaps from {gaps.min():.3g} to "
             f"{gaps.max():.3g} mm): export the whole series again."
         )
-    first, last = positions[order[0]], positions[order[-1]]
     row_spacing, column_spacing = planes[0, 6:8]
     affine = np.eye(4)
     affine[:3] = np.column_stack(

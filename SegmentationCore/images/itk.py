@@ -8,7 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from SegmentationCore.colours import class_colour
-from SegmentationCore.errors import InputError
+from SegmentationCore.errors import InputError, no_orientation
 from SegmentationCore.geometry.image import RAS_TO_LPS, Array, Image
 
 
@@ -19,6 +19,8 @@ def read_itk(path: Path, image_io: str) -> Image:
         raise InputError(
             f"{path} is cut short, damaged or not what its name says: copy or export it again."
         ) from error
+    if image_io == "NrrdImageIO" and not image.HasMetaDataKey("NRRD_space"):
+        raise no_orientation(str(path))
     return from_simpleitk(image, str(path))
 
 

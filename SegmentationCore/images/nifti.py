@@ -9,12 +9,14 @@ from isal import igzip, isal_zlib
 from nibabel.nifti1 import Nifti1Extension, Nifti1Header, Nifti1Image
 from nibabel.nifti2 import Nifti2Image
 
-from SegmentationCore.errors import InputError
+from SegmentationCore.errors import InputError, no_orientation
 from SegmentationCore.geometry.image import Array, Image
 
 _SCANNER_SPACE = 1
 _NAMES_PREFIX = b"SegAdapt label names: "
-_MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+_SPATIAL_UNIT_BITS = 0b111
+_MM_PER_UNIT = {1: 1000.0, 3: 0.001}
+_GzipError: type[Exception] = isal_zlib.error  # type: ignore[assignment]
 
 
 def read_nifti(path: Path) -> Image:
@@ -31,7 +33,7 @@ def read_nifti(path: Path) -> Image:
         OSError,
         EOFError,
         ValueError,
-        isal_zlib.IsalError,
+        _GzipError,
         nibabel.spatialimages.HeaderDataError,
         nibabel.wrapstruct.WrapStructError,
     ) as error:
@@ -42,7 +44,7 @@ def read_nifti(path: Path) -> Image:
 
 def from_nibabel(nifti: Nifti1Image, origin: str) -> Image:
     affine = _affine(nifti.header, origin)
-    affine[:3] *= _MM_PER_UNIT.get(nifti.header.get_xyzt_units()[0], 1.0)
+    affine[:3] *= _MM_PER_UNIT.get(int(nifti.header["xyzt_units"]) & _SPATIAL_UNIT_BITS, 1.0)
     is_scaled = (getattr(nifti.dataobj, "slope", 1), getattr(nifti.dataobj, "inter", 0)) != (1, 0)
     voxels = np.asarray(nifti.dataobj, np.float32 if is_scaled else None).T
     while voxels.ndim > 3 and len(voxels) == 1:
@@ -70,10 +72,7 @@ def _affine(header: Nifti1Header, origin: str) -> Array:
         return np.array(header.get_sform())
     if header["qform_code"]:
         return np.array(header.get_qform())
-    raise InputError(
-        f"{origin} has no orientation in its header, so left cannot be told from right: "
-        "convert it again from the original DICOM."
-    )
+    raise no_orientation(origin)
 
 
 def _names(header: Nifti1Header) -> dict[int, str] | None:

@@ -1,13 +1,16 @@
 """Turning what the user passed (paths, folders, images in memory) into named cases."""
 
+import hashlib
 import os
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from SegmentationCore.errors import InputError, Problems
 from SegmentationCore.geometry.image import Image
@@ -34,6 +37,13 @@ class Source:
     origin: str
     path: Path | None
     load: Callable[[], Image]
+
+    @cached_property
+    def identity(self) -> str:
+        """What tells two patients' `image.nii.gz` apart, or two images in memory."""
+        if self.path:
+            return str(self.path.resolve())
+        return hashlib.sha256(np.ascontiguousarray(self.load().voxels).data).hexdigest()
 
 
 def find_sources(images: Images) -> list[Source]:
@@ -77,19 +87,18 @@ def _renamed(found: Sequence[Source], name: str) -> Source:
 
 def _in_memory(item: Any, name: str) -> Source:
     origin = f"Image '{name}'"
-    library = type(item).__module__.partition(".")[0]
     if isinstance(item, Image):
         return Source(name, origin, None, lambda: item)
-    if library == "SimpleITK":
+    if type(item).__module__.startswith("SimpleITK"):
         from SegmentationCore.images.itk import from_simpleitk
 
         return Source(name, origin, None, partial(from_simpleitk, item, origin))
-    if library == "nibabel":
+    if type(item).__name__ in ("Nifti1Image", "Nifti2Image", "Nifti1Pair", "Nifti2Pair"):
         from SegmentationCore.images.nifti import from_nibabel
 
         return Source(name, origin, None, partial(from_nibabel, item, origin))
     raise InputError(
-        f"{origin} is a {type(item).__name__}, which has no geometry: "
+        f"{origin} is a {type(item).__name__}, which has no geometry that SegAdapt reads: "
         "wrap it as SegmentationCore.Image(voxels, affine)."
     )
 

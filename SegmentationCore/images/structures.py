@@ -86,15 +86,32 @@ def gather_structures(files: Sequence[LabelContents], names: Names | None) -> di
 def match_values(file: LabelContents, structures: Mapping[int, str]) -> dict[int, int | None]:
     """For each value in the file, the value of its structure: by name if both sides have one."""
     by_name = {name_key(name): value for value, name in real_names(structures).items()}
+    named = {v: by_name.get(name_key(n)) for v, n in file.names.items() if v in file.volumes_ml}
     matches: dict[int, int | None] = {}
     for value in file.volumes_ml:
-        name = file.names.get(value)
-        if name and name_key(name) in by_name:
-            matches[value] = by_name[name_key(name)]
-        else:
-            names_differ = name and value in by_name.values()
-            matches[value] = value if value in structures and not names_differ else None
+        is_another = value in named.values() or (value in named and value in by_name.values())
+        by_number = value if value in structures and not is_another else None
+        matches[value] = named.get(value) or by_number
     return matches
+
+
+def check_one_numbering(
+    files: Sequence[LabelContents], matched_by_name: Iterable[str], remedy: str
+) -> None:
+    """Refuse to go by values where the files' own names show that those differ between files."""
+    exempt = set(map(name_key, matched_by_name))
+    first: dict[int | str, tuple[int, str, str]] = {}
+    for file in files:
+        for value, name in file.names.items():
+            if value not in file.volumes_ml or name_key(name) in exempt:
+                continue
+            for key in (value, name_key(name)):
+                other_value, other_name, origin = first.setdefault(key, (value, name, file.origin))
+                if (other_value, name_key(other_name)) != (value, name_key(name)):
+                    raise InputError(
+                        f"{file.origin} has {value}={name} where {origin} has "
+                        f"{other_value}={other_name}: {remedy}."
+                    )
 
 
 def renumber(voxels: Array, mapping: Mapping[int, int]) -> Array:
@@ -102,10 +119,11 @@ def renumber(voxels: Array, mapping: Mapping[int, int]) -> Array:
     dtype = np.min_scalar_type(max(mapping.values(), default=0))
     result = np.zeros(voxels.shape, dtype)
     labelled = voxels != 0
-    values, positions = np.unique(voxels[labelled], return_inverse=True)
-    result[labelled] = np.array([mapping.get(value, 0) for value in values.tolist()], dtype)[
-        positions
-    ]
+    found = voxels[labelled]
+    mapped = np.zeros(len(found), dtype)
+    for old, new in mapping.items():
+        mapped[found == old] = new
+    result[labelled] = mapped
     return result
 
 

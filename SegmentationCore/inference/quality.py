@@ -16,10 +16,14 @@ _FLAGGED_SIZE_RATIO = 3.0
 
 @dataclass(frozen=True)
 class Quality:
-    """`score` runs from 0 to 1, and higher is better."""
+    """`scores` has one for each structure. They run from 0 to 1, and higher is better."""
 
-    score: float
+    scores: tuple[float, ...]
     flags: tuple[str, ...]
+
+    @property
+    def score(self) -> float:
+        return sum(self.scores) / len(self.scores)
 
 
 def judge(probabilities: Tensor, anatomy: Sequence[Expected]) -> Quality:
@@ -30,7 +34,7 @@ def judge(probabilities: Tensor, anatomy: Sequence[Expected]) -> Quality:
     """
     classes = most_probable(probabilities)
     boxes = ndimage.find_objects(classes, len(anatomy))
-    total, flags = 0.0, []
+    scores, flags = [0.0] * len(anatomy), []
     for index, (structure, box) in enumerate(zip(anatomy, boxes, strict=True), start=1):
         if box is None:
             flags.append(f"{structure.name}: not found")
@@ -41,9 +45,9 @@ def judge(probabilities: Tensor, anatomy: Sequence[Expected]) -> Quality:
         expected_dice = 2 * float(channel.numpy()[box][kept].sum()) / (size + float(channel.sum()))
         ratio = size / structure.voxels
         oddness = math.exp(abs(math.log(ratio)))
-        total += expected_dice * min(1.0, _ORDINARY_SIZE_RATIO / oddness)
+        scores[index - 1] = expected_dice * min(1.0, _ORDINARY_SIZE_RATIO / oddness)
         if box[0].start == 0 or box[0].stop == len(classes):
             flags.append(f"{structure.name}: reaches the end of the scan")
         if oddness > _FLAGGED_SIZE_RATIO:
             flags.append(f"{structure.name}: {ratio:.0%} of the usual volume")
-    return Quality(total / len(anatomy), tuple(flags))
+    return Quality(tuple(scores), tuple(flags))

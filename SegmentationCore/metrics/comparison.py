@@ -36,16 +36,20 @@ def compare(
 
     matching = match_labels(*zip(*contents, strict=True), names=names, label_map=label_map)
     values, titles = list(matching.structures), list(matching.structures.values())
-    declared = parse_absent(absent, [label.name for _, label in pairs], matching.structures)
+    declared = parse_absent(absent, [source.name for source, _ in pairs], matching.structures)
     overlaps, scores, unscored = Overlaps(), {}, []
     for number, (prediction, label) in enumerate(track(pairs, "Scoring", listener)):
         predicted, true = _on_one_grid(prediction, label, matching, number)
         overlaps.add(predicted.voxels, true.voxels)
-        lacking = [values.index(value) + 1 for value in declared[label.name]]
-        scores[label.name], extra = score_case(label.name, predicted, true, titles, lacking)
+        lacking = [values.index(value) + 1 for value in declared[prediction.name]]
+        name = prediction.name
+        scores[name], extra = score_case(name, predicted, true, titles, lacking)
         unscored += extra
-    if not label_map and (crossed := overlaps.crossed()):
+    crossed = overlaps.crossed()
+    if not matching.vouched.issuperset(crossed):
         raise _numbering_error(pairs[0][1], matching, crossed)
+    for true_index, index in crossed.items():
+        listener(Notice(f"The true {titles[true_index - 1]} is predicted as {titles[index - 1]}."))
     evaluation = summarise(scores, titles, unscored)
     if not evaluation.labels:
         raise InputError(f"{labels[0].origin} labels nothing to score: check the label values.")

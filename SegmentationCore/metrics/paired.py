@@ -3,19 +3,18 @@
 import numpy as np
 from scipy.stats import wilcoxon
 
-from SegmentationCore.metrics.results import Evaluation, Means, PairedTest, mean_of
+from SegmentationCore.metrics.results import Evaluation, Means, PairedTest, Scores
+
+# What one side scores where it rightly leaves out an absent structure that the other predicts.
+_AGREED = {"dice": 1.0, "nsd": 1.0, "assd": None, "hd95": None}
 
 
 def paired_tests(ours: Evaluation, others: Evaluation) -> dict[str, PairedTest]:
     """A test per metric. The case is the unit, because one patient's organs are not independent."""
-    means = [
-        (mean_of(list(scores.values())), mean_of(list(others.cases[case].values())))
-        for case, scores in ours.cases.items()
-    ]
     tests = {}
     for metric in Means.__struct_fields__:
-        pairs = np.array([[getattr(mean, metric) for mean in pair] for pair in means], float)
-        pairs = pairs[np.isfinite(pairs).all(axis=1)]
+        cases = ((scores, others.cases[case]) for case, scores in ours.cases.items())
+        pairs = np.array([means for case in cases if (means := _case_means(metric, *case))])
         if len(pairs):
             differences = pairs[:, 0] - pairs[:, 1]
             changed = differences[differences != 0]
@@ -26,3 +25,16 @@ def paired_tests(ours: Evaluation, others: Evaluation) -> dict[str, PairedTest]:
                 cases=len(pairs),
             )
     return tests
+
+
+def _case_means(metric: str, ours: dict[str, Scores], others: dict[str, Scores]) -> list[float]:
+    """Both means are over the same structures, or missing a hard one would shorten distances."""
+    pairs = [
+        [
+            getattr(side[name], metric) if name in side else _AGREED[metric]
+            for side in (ours, others)
+        ]
+        for name in ours | others
+    ]
+    defined = [pair for pair in pairs if None not in pair]
+    return list(np.mean(defined, axis=0)) if defined else []

@@ -42,6 +42,7 @@ def run_pretraining(
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(request.seed)
             model = Model.untrained(source_description(structures, request.modality, run.settings))
+        run.device.place(model.networks)
         segmenter = Segmenter(model, request.modality, run.device)
 
         shown = validation_cases or cases

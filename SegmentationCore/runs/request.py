@@ -11,7 +11,7 @@ from SegmentationCore.events import Event, Listener, Progress
 from SegmentationCore.images.cases import Case
 from SegmentationCore.models.header import SUFFIX
 from SegmentationCore.outputs import check_outputs
-from SegmentationCore.settings import Modality, TrainingSettings, resolve
+from SegmentationCore.settings import Modality, TrainingSettings, check_device, resolve
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +41,8 @@ class TrainingRequest:
     def check(self, kind: type[TrainingSettings], problems: Problems) -> None:
         with problems.gather():
             resolve(kind, self.preset or "fast", self.overrides)
+        with problems.gather():
+            check_device(self.device)
         if self.minutes is not None and not 0 < self.minutes < math.inf:
             problems.add(f"--minutes {self.minutes:g} is no time to train in: give more than 0.")
         if self.minutes is not None and "steps" in self.overrides:

@@ -1,5 +1,7 @@
 """From a model and a scan to labels on the scan's own grid."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ from SegmentationCore.geometry.image import Array
 from SegmentationCore.geometry.working_grid import WorkingGrid
 from SegmentationCore.images.reading import read_scan
 from SegmentationCore.images.sources import Source
+from SegmentationCore.images.structures import renumber
 from SegmentationCore.inference.segmenter import Segmenter
 from SegmentationCore.models.weights import load_model
 from SegmentationCore.reports.page import CaseFigure
@@ -25,18 +28,18 @@ class SegmentationRun:
         self._description, self._modality = loaded.description, modality
         self._segmenter = Segmenter(loaded, modality, Device.choose(device))
 
-    def segment(self, source: Source, *, translated: bool) -> tuple[CaseResult, CaseFigure]:
+    def segment(
+        self, source: Source, *, translated: bool
+    ) -> tuple[CaseResult, Callable[[], CaseFigure]]:
+        """The result, and a function that draws it for the report."""
         scan = read_scan(source, self._modality)
         working = WorkingGrid(scan, self._modality, self._segmenter.stage.grid)
         prediction = self._segmenter.predict(working.volume)
         classes = working.classes_to_native(prediction.probabilities)
 
         names = self._description.names
-        inside = classes != 0
-        found = classes[inside]
-        sizes = np.bincount(found, minlength=len(names) + 1)[1:]
-        values = np.zeros(classes.shape, np.min_scalar_type(max(names)))
-        values[inside] = np.array([0, *names], values.dtype)[found]
+        sizes = np.bincount(classes[classes != 0], minlength=len(names) + 1)[1:]
+        values = renumber(classes, dict(enumerate(names, start=1)))
         result = CaseResult(
             source.name,
             "ok",
@@ -46,7 +49,9 @@ class SegmentationRun:
             labels=scan.with_voxels(values, names=names),
             translated=scan.with_voxels(self._translate(working)) if translated else None,
         )
-        return result, case_figure(source.name, working.volume, self._segmenter, prediction)
+        return result, partial(
+            case_figure, source.name, working.volume, self._segmenter, prediction
+        )
 
     def _translate(self, working: WorkingGrid) -> Array:
         source_is_ct = self._description.source_modality == "ct"

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Generic, Literal
 
 import msgspec
-import torch
 from msgspec.structs import replace
 
 from SegmentationCore import tables
@@ -47,9 +46,9 @@ class TrainingRun(Generic[Settings]):
             working = WorkingGrid(scan, self._request.modality, grid)
             stored = store.add(working.volume)
             if (native := case.read_classes(scan)) is not None:
-                known = torch.zeros_like(stored.known)
-                known[[0, *case.classes.values(), *case.absent]] = True
-                store.label(stored, working.classes_from_native(native), known, true=True)
+                stored.annotated[[*case.classes.values(), *case.absent]] = True
+                known = stored.known | stored.annotated
+                store.label(stored, working.classes_from_native(native), known)
 
     def fit_budget(
         self,
@@ -87,7 +86,7 @@ class TrainingRun(Generic[Settings]):
             verb=verb,
             modality=self._request.modality,
             cases=len(store.cases),
-            labelled_cases=sum(case.has_true_labels for case in store.cases),
+            labelled_cases=sum(bool(case.annotated.any()) for case in store.cases),
             seed=self._request.seed,
             settings=msgspec.json.decode(msgspec.json.encode(self.settings)),
             version=__version__,

@@ -19,14 +19,14 @@ class StoredCase:
     """
     Attributes:
         known: (C,), which classes the labels annotate.
-        has_true_labels: Pseudo-labels must not replace these.
+        annotated: (C,), the structures with true labels, which pseudo-labels must not replace.
         slices_of: For each structure in the labels, the slices that show it.
     """
 
     shape: tuple[int, ...]
     offset: int
     known: Tensor
-    has_true_labels: bool = False
+    annotated: Tensor
     slices_of: tuple[Array, ...] = ()
 
 
@@ -44,18 +44,19 @@ class CaseStore:
 
     def add(self, volume: Tensor) -> StoredCase:
         """Store (Z, Y, X) intensities, with labels that annotate nothing."""
-        case = StoredCase(tuple(volume.shape), self._size, torch.arange(self._classes) == 0)
+        indices = torch.arange(self._classes)
+        case = StoredCase(tuple(volume.shape), self._size, indices == 0, annotated=indices < 0)
         self._write(case.offset, volume.half())
         self._write(self._labels_offset(case), torch.zeros(case.shape, dtype=torch.int16))
         self._size += 2 * volume.numel() * _VOXEL_BYTES
         self.cases.append(case)
         return case
 
-    def label(self, case: StoredCase, classes: Tensor, known: Tensor, *, true: bool) -> None:
+    def label(self, case: StoredCase, classes: Tensor, known: Tensor) -> None:
         """Set a case's (Z, Y, X) class indices."""
         self._write(self._labels_offset(case), classes.to(torch.int16))
         shown = np.stack([np.bincount(z.ravel(), minlength=len(known)) for z in classes.numpy()])
-        case.known, case.has_true_labels = known, true
+        case.known = known
         case.slices_of = tuple(np.flatnonzero(counts) for counts in shown.T[1:] if counts.any())
 
     def volume(self, case: StoredCase, slices: Array | None = None) -> Tensor:

@@ -43,8 +43,7 @@ def make_optimisers(
     weights = list(networks.parameters())
     hidden = [w for w in weights if kind == "muon" and w.ndim == 4 and w.shape[2] == 3]
     others = [w for w in weights if not any(w is taken for taken in hidden)]
-    device = weights[0].device.type
-    fused = device == "cuda" or (device == "cpu" and torch.__version__ >= "2.4")
+    fused = torch.__version__ >= "2.4"
     adamw = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=weight_decay, fused=fused)
     return [adamw, Muon(hidden, weight_decay=weight_decay)] if hidden else [adamw]
 

@@ -66,14 +66,15 @@ def self_train(
         for case in track(store.cases, "Labelling", listener):
             volume = store.volume(case)
             probabilities = two_view_probabilities(predictor, volume)
-            if case.has_true_labels:
-                case_scores.append(_dice(probabilities, store.classes(case), case.known))
-                continue
-            case_scores.append(judge(probabilities, anatomy).score)
+            true = store.classes(case)
+            true = true * case.annotated[true.long()]
+            label_free = torch.tensor(judge(probabilities, anatomy).scores)
+            by_structure = torch.where(case.annotated[1:], _dice(probabilities, true), label_free)
+            case_scores.append(float(by_structure.mean()))
             if round_index < rounds:
-                store.label(
-                    case, repair(probabilities, volume), torch.ones_like(case.known), true=False
-                )
+                guessed = repair(probabilities, volume)
+                guessed *= ~case.annotated[guessed.long()]
+                store.label(case, true.where(true > 0, guessed), torch.ones_like(case.known))
         scores.append(statistics.fmean(case_scores))
         listener(RoundScored(round_index, scores[-1]))
         if all(scores[-1] > earlier for earlier in scores[:-1]):
@@ -88,14 +89,14 @@ def two_view_probabilities(predictor: Predictor, volume: Tensor) -> Tensor:
     return predictor.probabilities(volume).lerp_(second, 0.5)
 
 
-def _dice(probabilities: Tensor, classes: Tensor, known: Tensor) -> float:
-    """Mean Dice over the annotated structures, for a case whose labels the user passed."""
+def _dice(probabilities: Tensor, classes: Tensor) -> Tensor:
+    """Each structure's Dice against labels that the user passed."""
     predicted = torch.from_numpy(most_probable(probabilities))
     both, ours, theirs = (
-        torch.bincount(values.flatten(), minlength=len(known))
+        torch.bincount(values.flatten(), minlength=len(probabilities))
         for values in (classes[predicted == classes], predicted, classes)
     )
-    return float(((2 * both + 1) / (ours + theirs + 1))[1:][known[1:]].mean())
+    return ((2 * both + 1) / (ours + theirs + 1))[1:]
 
 
 def _follower(teacher: nn.ModuleDict, trained: nn.ModuleDict, span: float) -> Callable[[], None]:

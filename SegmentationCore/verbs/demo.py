@@ -8,7 +8,7 @@ from SegmentationCore.images.phantoms import NAMES, phantom
 from SegmentationCore.images.writing import image_bytes
 from SegmentationCore.metrics.results import Evaluation
 from SegmentationCore.outputs import PathLike, check_outputs, write_result
-from SegmentationCore.results import DemoResult
+from SegmentationCore.results import DemoResult, TrainingResult
 from SegmentationCore.settings import Modality
 from SegmentationCore.verbs.adapt import adapt
 from SegmentationCore.verbs.evaluate import evaluate
@@ -30,6 +30,7 @@ _SMALL_MODEL = {
 }
 _PRETRAINING_STEPS = 900
 _ADAPTATION_STEPS = 450
+_MADE_FROM = "demo"
 
 
 def demo(
@@ -47,14 +48,17 @@ def demo(
     models = [path for model in (source, adapted) for path in (model, model.with_suffix(".html"))]
     problems = Problems()
     check_outputs(
-        dict.fromkeys([*files, *models], ""), inputs=[], overwrite=overwrite, problems=problems
+        dict.fromkeys([*files, *models], _MADE_FROM),
+        inputs=[],
+        overwrite=overwrite,
+        problems=problems,
     )
     problems.refuse_if_any()
     for path, content in files.items():
-        write_result(path, content)
+        write_result(path, content, _MADE_FROM)
 
     listener(Notice("1 of 3: pre-training on labelled MRI phantoms."))
-    pretrain(
+    pretraining = pretrain(
         images=out / "mri" / "images",
         labels=out / "mri" / "labels",
         modality="mr",
@@ -67,6 +71,7 @@ def demo(
         overwrite=True,
         listener=listener,
     )
+    _mark_as_demo(pretraining)
     listener(Notice("2 of 3: adapting to CT phantoms, without their labels or the MRI."))
     adaptation = adapt(
         model=source,
@@ -80,6 +85,7 @@ def demo(
         overwrite=True,
         listener=listener,
     )
+    _mark_as_demo(adaptation)
     listener(Notice("3 of 3: segmenting and scoring CT phantoms that neither step saw."))
 
     def score(model: Path) -> Evaluation:
@@ -97,6 +103,12 @@ def demo(
         return evaluate(predictions=predictions, labels=out / "ct_test" / "labels")
 
     return DemoResult(score(source), score(adapted), adaptation.report)
+
+
+def _mark_as_demo(result: TrainingResult) -> None:
+    """The next demo may replace these, but not a model of the user's with the same name."""
+    for path in (result.model, result.report):
+        write_result(path, path.read_bytes(), _MADE_FROM)
 
 
 def _phantom_files(out: Path) -> dict[Path, bytes]:

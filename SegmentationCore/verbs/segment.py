@@ -16,6 +16,7 @@ from SegmentationCore.models.header import read_description
 from SegmentationCore.outputs import PathLike, check_outputs, write_result
 from SegmentationCore.reports.cases_csv import write_cases_csv
 from SegmentationCore.results import CaseResult, SegmentationResult
+from SegmentationCore.settings import check_device
 
 if TYPE_CHECKING:
     from SegmentationCore.reports.page import CaseFigure
@@ -44,6 +45,8 @@ def segment(
         description = read_description(model)
         scan_modality = check_modality(modality or description.modality)
     with problems.gather():
+        check_device(device)
+    with problems.gather():
         sources = find_sources(images)
         if folder:
             inputs = [model, *(source.path for source in sources)]
@@ -58,13 +61,18 @@ def segment(
     cases, figures = [], []
     for source in track(sources, "Segmenting", listener):
         try:
-            case, figure = run.segment(source, translated=translated)
+            case, draw = run.segment(source, translated=translated)
         except InputError as error:
-            cases.append(CaseResult(source.name, "failed", error=str(error)))
+            text = str(error)
+            if folder and folder.labels(source).exists():
+                text += f" {folder.labels(source)} is from an earlier run."
+            case = CaseResult(source.name, "failed", error=text)
         else:
-            cases.append(folder.write_case(source, case) if folder else case)
-            figures.append(figure)
-    if not figures:
+            if folder:
+                case = folder.write_case(source, case)
+                figures.append(draw())
+        cases.append(case)
+    if all(case.error for case in cases):
         raise InputError(*(case.error for case in cases))
     if folder:
         folder.write_summary(description, cases, figures)
@@ -96,17 +104,17 @@ class _Folder:
     def plan(self, sources: Sequence[Source]) -> dict[Path, str]:
         """Every file that will be written, and what it is made from."""
         kinds = [self.labels, self.translation] if self.translated else [self.labels]
-        images = {path(source): _made_from(source) for source in sources for path in kinds}
+        images = {path(source): source.identity for source in sources for path in kinds}
         return images | {self.table: "", self.report: ""}
 
     def write_case(self, source: Source, case: CaseResult) -> CaseResult:
         """Write the case's images, and let go of them so that a batch's memory stays flat."""
         if case.labels:
             write_result(
-                self.labels(source), image_bytes(case.labels, self.format), _made_from(source)
+                self.labels(source), image_bytes(case.labels, self.format), source.identity
             )
         if case.translated:
-            write_result(self.translation(source), image_bytes(case.translated), _made_from(source))
+            write_result(self.translation(source), image_bytes(case.translated), source.identity)
         return replace(case, path=self.labels(source), labels=None, translated=None)
 
     def write_summary(
@@ -123,8 +131,3 @@ class _Folder:
             "Segmentation", description, notes=[], tables=[volumes], figures=figures
         )
         write_result(self.report, page)
-
-
-def _made_from(source: Source) -> str:
-    """Two patients' `image.nii.gz` have one case name, but must not replace each other's result."""
-    return str(source.path.resolve()) if source.path else source.name

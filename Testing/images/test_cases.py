@@ -81,3 +81,9 @@ def test_labels_in_another_place_are_refused(shift):
 def test_names_that_do_not_fit_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         checked({"a": blocks(1, 2)}, **options)
+
+
+def test_an_unnamed_segment_does_not_join_a_named_one():
+    labels = {"a": blocks(1, names={1: "liver"}), "b": blocks(2, 1, names={2: "liver"})}
+    with pytest.raises(InputError, match="does not know"):
+        checked(labels)

@@ -2,9 +2,11 @@ import shutil
 
 import nibabel
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK as sitk
 import slicerio
+from pydicom.data import get_testdata_file
 
 from SegmentationCore import Image, InputError
 from SegmentationCore.geometry.alignment import lies_on, on_grid_of, same_grid
@@ -154,3 +156,36 @@ def test_slicer_segmentations(data):
     assert read_labels(only(folder / "Segmentation.seg.nrrd"))[0].names[5] == "right lung"
     with pytest.raises(InputError, match=r"overlap .*overlapping sphere"):
         read_labels(only(folder / "SegmentationOverlapping.seg.nrrd"))
+
+
+@pytest.mark.parametrize(
+    ("tag", "value", "cause"),
+    [
+        ("ImagePositionPatient", [0, 0], "malformed"),
+        ("PixelSpacing", 1, "malformed"),
+        ("NumberOfFrames", 20, "multi-frame"),
+        ("ImagePositionPatient", [9, 0, 6], "unevenly placed"),
+    ],
+)
+def test_dicom_with_one_odd_slice_is_refused(tmp_path, tag, value, cause):
+    for number in range(4):
+        header = pydicom.dcmread(get_testdata_file("CT_small.dcm"))
+        header.SOPInstanceUID, header.ImagePositionPatient = f"1.{number}", [0, 0, 3 * number]
+        if number == 2:
+            setattr(header, tag, value)
+        header.save_as(tmp_path / f"{number}.dcm")
+    with pytest.raises(InputError, match=cause):
+        read_scan(only(tmp_path), "ct")
+
+
+def test_nrrd_without_a_space_is_refused(tmp_path):
+    header = b"NRRD0004\ntype: uint8\ndimension: 3\nsizes: 2 2 2\nencoding: raw\n\n"
+    (tmp_path / "a.nrrd").write_bytes(header + bytes(range(8)))
+    with pytest.raises(InputError, match="no orientation"):
+        read_scan(only(tmp_path), "mr")
+
+
+def test_undefined_nifti_units_are_millimetres():
+    nifti = nibabel.Nifti1Image(SCAN.voxels.T, SCAN.affine)
+    nifti.header["xyzt_units"] = 255
+    assert_same(only(nifti).load(), SCAN)

@@ -35,7 +35,7 @@ def adapt(store, **overrides):
 def score_rounds(monkeypatch):
     def script(*scores):
         per_case = iter(score for score in scores for _ in range(2))
-        monkeypatch.setattr(self_training, "judge", lambda *_: Quality(next(per_case), ()))
+        monkeypatch.setattr(self_training, "judge", lambda *_: Quality((next(per_case),) * 2, ()))
 
     return script
 
@@ -44,7 +44,7 @@ def score_rounds(monkeypatch):
 def test_the_best_round_is_kept_and_only_the_target_networks_learn(score_rounds, precision):
     score_rounds(0.5, 0.6, 0.8, 0.7)
     outcome, changed = adapt(two_block_store(true=False), precision=precision)
-    assert outcome == self_training.Outcome((0.5, 0.6, 0.8, 0.7), kept_round=2)
+    assert (outcome.scores, outcome.kept_round) == (pytest.approx((0.5, 0.6, 0.8, 0.7)), 2)
     assert changed == {"target_encoder", "target_generator"}
 
 
@@ -56,8 +56,16 @@ def test_the_source_weights_stay_when_no_round_is_better(score_rounds):
 
 def test_pseudo_labels_never_replace_true_ones():
     store = two_block_store()
-    store.cases[1].has_true_labels = False
+    store.cases[1].annotated[:] = False
     true = store.classes(store.cases[0])
     adapt(store)
     assert torch.equal(store.classes(store.cases[0]), true)
     assert (store.classes(store.cases[1]) == 1).all()
+
+
+def test_pseudo_labels_fill_in_what_true_ones_leave_out():
+    store = two_block_store()
+    store.cases[0].annotated[1] = False
+    true = store.classes(store.cases[0])
+    adapt(store)
+    assert torch.equal(store.classes(store.cases[0]), torch.where(true == 2, 2, 1).short())

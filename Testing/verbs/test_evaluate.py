@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from SegmentationCore import InputError, evaluate, tables
+from SegmentationCore.events import Notice
 from Testing.helpers import ORIENTATIONS, blocks
 
 NAMES = {1: "liver", 2: "spleen"}
@@ -82,3 +83,41 @@ def test_the_paired_test_is_over_cases():
     assert (test.cases, test.other, test.difference) == (6, 0.75, 0.25)
     assert test.p_value < 0.05
     assert evaluate(predictions=labels, labels=labels, against=labels).against["dice"].p_value == 1
+
+
+def test_missing_a_hard_organ_wins_no_paired_distance():
+    labels = blocks(1, 2)
+    rough = labels.with_voxels(blocks(1).voxels + np.roll(blocks(0, 2).voxels, 2, axis=2))
+    tests = evaluate(predictions=blocks(1), labels=labels, against=rough).against
+    assert tests["assd"].difference == 0
+    assert tests["dice"].difference == -0.25
+
+
+def test_labels_whose_values_vary_between_files_are_never_matched_by_value():
+    cases = {
+        "predictions": {"a": blocks(1, 2), "b": blocks(1, 2)},
+        "labels": {
+            "a": blocks(1, 2, names=NAMES),
+            "b": blocks(2, 1, names={2: "liver", 1: "spleen"}),
+        },
+    }
+    for label_map in ((), "1=1,2=2"):
+        with pytest.raises(InputError, match="has 2=liver where"):
+            evaluate(**cases, label_map=label_map)
+    assert evaluate(**cases, label_map="liver=1,spleen=2").mean.dice == 1
+
+
+def test_a_map_to_a_value_that_the_model_lacks_is_refused():
+    with pytest.raises(InputError, match="1=7 is not"):
+        evaluate(predictions=blocks(1, names=NAMES), labels=blocks(1), label_map="1=7")
+
+
+def test_a_model_that_swaps_two_named_organs_is_scored_and_told():
+    events = []
+    result = evaluate(
+        predictions=blocks(2, 1, names=NAMES),
+        labels=blocks(1, 2, names=NAMES),
+        listener=events.append,
+    )
+    assert result.mean.dice == 0
+    assert Notice("The true liver is predicted as spleen.") in events

@@ -84,3 +84,18 @@ def test_names_stay_text(adapted, tmp_path):
     core.segment(model=adapted.model, images={"=a&lt;": SCAN}, out=tmp_path)
     assert list(rows(tmp_path)) == ["'=a&lt;"]
     assert "<h3>=a&amp;lt;</h3>" in (tmp_path / "report.html").read_text()
+
+
+def test_another_image_in_memory_does_not_replace_a_result(adapted, tmp_path):
+    for _ in range(2):
+        core.segment(model=adapted.model, images=SCAN, out=tmp_path)
+    with pytest.raises(core.InputError, match="--overwrite"):
+        core.segment(model=adapted.model, images=phantom("ct", 31)[0], out=tmp_path)
+
+
+def test_a_failed_case_points_out_its_stale_result(adapted, tmp_path):
+    options = {"model": adapted.model, "images": write(tmp_path / "a.nii.gz", SCAN)}
+    core.segment(**options, out=tmp_path / "out")
+    options["images"].write_bytes(b"")
+    with pytest.raises(core.InputError, match="from an earlier run"):
+        core.segment(**options, out=tmp_path / "out")

@@ -176,3 +176,25 @@ def test_label_values_that_the_model_does_not_know_are_refused(pretrained, tmp_p
             modality="ct",
             out=tmp_path / "model.safetensors",
         )
+
+
+def test_labels_that_are_numbered_differently_from_the_model_are_refused(adapted, tmp_path):
+    scan, labels = phantom("ct", 1)
+    with pytest.raises(core.InputError, match="1 lies on spleen, 4 lies on liver"):
+        core.adapt(
+            model=adapted.model,
+            images=scan,
+            labels=labels.with_voxels(renumber(labels.voxels, {1: 4, 2: 2, 3: 3, 4: 1})),
+            modality="ct",
+            out=tmp_path / "model.safetensors",
+        )
+
+
+def test_the_demo_replaces_its_own_models_but_not_the_users(tmp_path):
+    scan, labels = phantom("mr", 1)
+    own = tmp_path / "source.safetensors"
+    core.pretrain(images=scan, labels=labels, modality="mr", out=own, settings=BRIEF)
+    with pytest.raises(core.InputError, match=r"source\.safetensors exists"):
+        core.demo(out=tmp_path)
+    core.demo(out=tmp_path, minutes=0.01, overwrite=True)
+    assert core.demo(out=tmp_path, minutes=0.01).report.exists()
