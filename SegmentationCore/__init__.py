@@ -5,6 +5,7 @@ from SegmentationCore.geometry.image import Image
 from SegmentationCore.verbs.adapt import adapt
 from SegmentationCore.verbs.demo import demo
 from SegmentationCore.verbs.evaluate import evaluate
+from SegmentationCore.verbs.gaze import gaze
 from SegmentationCore.verbs.info import info
 from SegmentationCore.verbs.pretrain import pretrain
 from SegmentationCore.verbs.segment import segment
@@ -18,6 +19,7 @@ __all__ = [
     "adapt",
     "demo",
     "evaluate",
+    "gaze",
     "info",
     "pretrain",
     "segment",

@@ -13,8 +13,9 @@ import typer
 import SegmentationCore as core
 from SegmentationCore import tables
 from SegmentationCore.metrics.results import Evaluation
-from SegmentationCore.results import DemoResult, SegmentationResult, TrainingResult
+from SegmentationCore.results import DemoResult, GazeResult, SegmentationResult, TrainingResult
 from SegmentationCore.terminal import live_progress, say, show
+from SegmentationCore.tracking.options import ROLES
 
 FAILED, REFUSED, SOME_CASES_FAILED = 1, 2, 3
 
@@ -24,21 +25,41 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "labels": (Path, "PATH", "Label maps, named as their cases are."),
     "predictions": (Path, "PATH", "Predicted label maps, such as the folder that segment wrote."),
     "model": (Path, "MODEL", "A .safetensors file from pretrain or adapt."),
-    "modality": (str, "mr|ct", "What kind of scans the images are."),
+    "modality": (str, "mr|ct|echo", "What kind of scans these are."),
     "names": (str, "NAME,...", "Names of the label values in rising order, or VALUE=NAME,..."),
     "absent": (list[str], "[CASE:]NAME", "A structure that is absent where it is not labelled."),
     "val_images": (Path, "PATH", "Scans on which to score the finished model."),
     "val_labels": (Path, "PATH", "Their label maps."),
-    "preset": (str, "fast|full", "By default, fast on a CPU and full on a GPU."),
+    "preset": (str, "fast|full|paper", "By default, fast on a CPU and full on a GPU."),
+    "echo": (bool, None, "Show echo with simulated gaze, instead of MRI to CT."),
     "minutes": (float, "N", "Take about this long, instead of a set number of steps."),
     "seed": (int, "N", "Seed of all randomness."),
     "device": (str, "auto|cpu|cuda[:N]", "Where the networks run."),
     "settings": (list[str], "KEY=VALUE", "Change a setting. May be repeated."),
     "translated": (bool, None, "Also write source-like images to DIR/translated."),
-    "format": (str, "nifti|seg.nrrd", "File format of the label maps."),
+    "format": (
+        str,
+        "auto|nifti|seg.nrrd",
+        "Of the label maps. auto is PNG for pictures, else NIfTI.",
+    ),
     "json": (Path, "FILE", "Also write every score to this file."),
     "label_map": (list[str], "TRUE=PREDICTED,...", "Score these pairs of label values only."),
     "against": (Path, "PATH", "Other predictions, for a paired test."),
+    "gaze": (list[Path], "PATH", "Heatmaps, or tables of gaze on the images. May be repeated."),
+    "looked_at": (
+        str,
+        "NAME|VALUE",
+        "The structure that the reader looked at. By default, the wall.",
+    ),
+    "recording": (list[Path], "PATH", "A tracker's export, or a folder of them. May be repeated."),
+    "reading_log": (Path, "FILE", "Which image was where on the screen, and when."),
+    "columns": (list[str], "ROLE=HEADING,...", f"Roles: {', '.join(ROLES)}."),
+    "time_unit": (str, "s|ms|us", "By default, from the heading or the sampling rate."),
+    "coordinates": (str, "pixels|normalised|percent", "By default, from the format or the values."),
+    "origin": (str, "top-left|bottom-left", "Where x and y are 0."),
+    "screen": (str, "WIDTHxHEIGHT", "The screen's size in pixels."),
+    "clock_offset": (str, "MS|start", "The tracker's time when the log's was 0."),
+    "pool_frames": (float, "N", "How far the frames of a moving loop share their gaze."),
     "overwrite": (bool, None, "Replace models, edited results and other files."),
 }
 _OUT_MODEL = (Path, "MODEL", "The .safetensors file to write. The report goes beside it.")
@@ -103,7 +124,7 @@ def _present_training(result: TrainingResult) -> None:
 
 
 def _present_segmentation(result: SegmentationResult) -> None:
-    show(tables.segmented_volumes(result.cases.values()))
+    show(tables.segmented_sizes(result.cases.values()))
     say(f"Report: {result.report}")
     if result.failed:
         raise typer.Exit(SOME_CASES_FAILED)
@@ -112,7 +133,11 @@ def _present_segmentation(result: SegmentationResult) -> None:
 def _present_evaluation(evaluation: Evaluation) -> None:
     show(tables.scores(evaluation))
     if evaluation.against:
-        show(tables.comparison(evaluation.against))
+        show(tables.comparison(evaluation))
+
+
+def _present_gaze(result: GazeResult) -> None:
+    say(f"Heatmaps: {result.report.parent}\nOverlays: {result.report}")
 
 
 def _present_demo(result: DemoResult) -> None:
@@ -125,6 +150,7 @@ _add_command(core.pretrain, _present_training, out=_OUT_MODEL)
 _add_command(core.adapt, _present_training, out=_OUT_MODEL)
 _add_command(core.segment, _present_segmentation, required=("out",))
 _add_command(core.evaluate, _present_evaluation)
+_add_command(core.gaze, _present_gaze)
 
 
 @app.command(help=core.info.__doc__)

@@ -12,14 +12,17 @@ class InputError(ValueError):
         self.problems = problems
 
 
+class Skipped(InputError):
+    """A sound file of a kind that is not segmented. It is listed, and the others go on."""
+
+
 class TrainingError(RuntimeError):
     """Training went wrong in a way that the settings can cure."""
 
 
-def no_orientation(origin: str) -> InputError:
+def damaged(path: object) -> InputError:
     return InputError(
-        f"{origin} has no orientation in its header, so left cannot be told from right: "
-        "convert it again from the original DICOM."
+        f"{path} is cut short, damaged or not what its name says: copy or export it again."
     )
 
 

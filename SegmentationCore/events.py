@@ -29,17 +29,27 @@ class RoundScored(msgspec.Struct, frozen=True, tag=True):
 
 
 class CaseTable(msgspec.Struct, frozen=True, tag=True):
-    """Per case and structure: the labelled volume in mL, or why there is none."""
+    """Per case and structure: the labelled size in `unit`, or why there is none."""
 
     structures: list[str]
     cases: dict[str, list[float | Literal["unknown", "absent"]]]
+    unit: str
+
+
+class GazeTally(msgspec.Struct, frozen=True, tag=True):
+    """How many samples or heatmaps were used and on how many cases, and why the rest were not."""
+
+    unit: Literal["samples", "heatmaps"]
+    used: int
+    unused: dict[str, int]
+    cases: int
 
 
 class Notice(msgspec.Struct, frozen=True, tag=True):
     text: str
 
 
-Event = Progress | Losses | RoundScored | CaseTable | Notice
+Event = Progress | Losses | RoundScored | CaseTable | GazeTally | Notice
 Listener = Callable[[Event], None]
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from SegmentationCore.geometry.image import Image
+from SegmentationCore.events import GazeTally
+from SegmentationCore.geometry.image import Image, SizeUnit
 from SegmentationCore.metrics.results import Evaluation
 from SegmentationCore.models.description import ModelDescription
 
@@ -21,14 +22,22 @@ class TrainingResult:
 
 @dataclass(frozen=True)
 class CaseResult:
-    """One segmented scan. The images are kept only where `segment` had no folder to write to."""
+    """One segmented scan. The images are kept only where `segment` had no folder to write to.
+
+    Attributes:
+        sizes: By structure, in `unit`. For a cine, the mean over its frames.
+        areas: For a cine, each structure's size in each frame.
+    """
 
     name: str
-    status: Literal["ok", "failed"]
+    status: Literal["ok", "failed", "skipped"]
     quality: float | None = None
     flags: tuple[str, ...] = ()
     error: str = ""
-    volumes_ml: dict[str, float] = field(default_factory=dict)
+    sizes: dict[str, float] = field(default_factory=dict)
+    unit: SizeUnit = "mL"
+    areas: dict[str, list[float]] = field(default_factory=dict)
+    frame_ms: float | None = None
     path: Path | None = None
     labels: Image | None = None
     translated: Image | None = None
@@ -45,9 +54,19 @@ class SegmentationResult:
 
 
 @dataclass(frozen=True)
-class DemoResult:
-    """Scores on the CT phantoms that were held out, and the adaptation's report."""
+class GazeResult:
+    """`heatmaps` has the file of each case that had gaze."""
 
+    tally: GazeTally
+    heatmaps: dict[str, Path]
+    report: Path
+
+
+@dataclass(frozen=True)
+class DemoResult:
+    """Scores on the phantoms that were held out, and the adaptation's report."""
+
+    title: str
     before: Evaluation
     after: Evaluation
     report: Path

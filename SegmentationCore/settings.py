@@ -1,16 +1,14 @@
-"""Every setting, with its limits, its default and what each preset changes."""
+"""Every setting, with its limits and its default."""
 
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
-from SegmentationCore.errors import InputError, Problems
+from SegmentationCore.errors import InputError
 
-Modality = Literal["mr", "ct"]
-Preset = Literal["fast", "full"]
+Modality = Literal["mr", "ct", "echo"]
 Precision = Literal["auto", "fp32", "bf16"]
 
 Count = Annotated[int, Meta(ge=1)]
@@ -29,35 +27,36 @@ def _about(text: str) -> Meta:
 
 
 class TrainingSettings(msgspec.Struct, frozen=True, kw_only=True):
-    """What pre-training and adaptation have in common."""
+    """What every kind of training has. Subclasses change defaults, and inherit descriptions."""
 
-    steps: Annotated[Count, _about("Optimiser steps.")]
-    learning_rate: Annotated[Positive, _about("Peak learning rate.")]
-    random_appearance: Annotated[Share, _about("Share of samples given a random contrast.")]
-    batch_size: Annotated[Count, _about("Slices in each step.")] = 8
-    translation_batch_size: Annotated[
-        Count, _about("How many of those also pass through the generators.")
-    ] = 2
-    optimiser: Annotated[Literal["muon", "adamw"], _about("For the hidden convolutions.")] = "muon"
-    weight_decay: Annotated[Weight, _about("Decoupled weight decay.")] = 0.05
-    swelling: Annotated[Share, _about("Share of samples in which one organ is resized.")] = 0.45
+    steps: Annotated[Count, _about("Optimiser steps.")] = 5000
+    epochs: Annotated[
+        int, Meta(ge=0), _about("Passes over the slices or frames. Above 0, it sets `steps`.")
+    ] = 0
+    learning_rate: Annotated[Positive, _about("Peak learning rate.")] = 6e-3
+    schedule: Annotated[Literal["cycle", "constant"], _about("Of the learning rate.")] = "cycle"
+    batch_size: Annotated[Count, _about("Slices or frames in each step.")] = 8
+    optimiser: Annotated[
+        Literal["muon", "adamw", "rmsprop"], _about("Muon leaves the small weights to AdamW.")
+    ] = "muon"
+    weight_decay: Annotated[Weight, _about("Weight decay.")] = 0.05
     precision: Annotated[Precision, _about("auto is 16-bit where the device is built for it.")] = (
         "auto"
     )
+    random_appearance: Annotated[Share, _about("Share of samples given a random contrast.")] = 0.85
+    swelling: Annotated[Share, _about("Share of samples in which one structure is resized.")] = 0.45
     rotation: Annotated[Weight, _about("Largest random rotation, in degrees.")] = 15.0
     zoom: Annotated[float, Meta(ge=1, le=4), _about("Largest random zoom, in or out.")] = 1.3
+    stretch: Annotated[Share, _about("Largest random stretch along one axis.")] = 0.12
+    shift: Annotated[Share, _about("Largest random shift, as a share of the window.")] = 0.1
     warp: Annotated[Weight, _about("Typical elastic displacement, as a share of the window.")] = (
         0.03
     )
 
 
-class PretrainSettings(TrainingSettings, frozen=True, kw_only=True):
-    steps: Count = 5000
-    learning_rate: Positive = 6e-3
-    random_appearance: Share = 0.85
-    pixel_spacing: Annotated[Millimetres, _about("In-plane spacing of the working grid, mm.")] = 2.0
-    slice_spacing: Annotated[Millimetres, _about("Slice spacing of the working grid, mm.")] = 4.0
-    slice_gap: Annotated[SliceGap, _about("Slices from a slice to the two seen with it.")] = 2
+class SourceSettings(TrainingSettings, frozen=True, kw_only=True):
+    """What `pretrain` has for any modality."""
+
     window: Annotated[tuple[Pixels, Pixels], _about("Rows and columns of a training sample.")] = (
         128,
         160,
@@ -69,12 +68,6 @@ class PretrainSettings(TrainingSettings, frozen=True, kw_only=True):
         96,
         128,
     )
-    ct_window: Annotated[tuple[float, float], _about("CT is clipped to this range, HU.")] = (
-        -125.0,
-        275.0,
-    )
-    reconstruction_weight: Annotated[Weight, _about("Restoring the clean slice (eq. 1).")] = 4.0
-    adversarial_weight: Annotated[Weight, _about("Fooling the discriminator (eq. 3).")] = 0.1
     licence: Annotated[str, _about("Licence of the model, recorded in its file.")] = "unspecified"
 
     def __post_init__(self) -> None:
@@ -84,17 +77,44 @@ class PretrainSettings(TrainingSettings, frozen=True, kw_only=True):
                 f"Setting window={self.window[0]},{self.window[1]} does not suit "
                 f"{len(self.widths)} widths: give multiples of {multiple}, from {2 * multiple} up."
             )
+
+
+class SelfTrainingSettings(TrainingSettings, frozen=True, kw_only=True):
+    """What `adapt` has for any modality."""
+
+    rounds: Annotated[Count, _about("How many times the pseudo-labels are remade.")] = 4
+    teacher_memory: Annotated[Share, _about("Span of the teacher's average, in rounds.")] = 0.25
+    repair: Annotated[bool, _about("Average two contrasts and repair the pseudo-labels.")] = True
+    keep: Annotated[Literal["best", "last"], _about("Which round's weights to keep.")] = "best"
+
+
+class PretrainSettings(SourceSettings, frozen=True, kw_only=True):
+    translation_batch_size: Annotated[
+        Count, _about("How many slices of each step also pass through the generator.")
+    ] = 2
+    pixel_spacing: Annotated[Millimetres, _about("In-plane spacing of the working grid, mm.")] = 2.0
+    slice_spacing: Annotated[Millimetres, _about("Slice spacing of the working grid, mm.")] = 4.0
+    slice_gap: Annotated[SliceGap, _about("Slices from a slice to the two seen with it.")] = 2
+    ct_window: Annotated[tuple[float, float], _about("CT is clipped to this range, HU.")] = (
+        -125.0,
+        275.0,
+    )
+    reconstruction_weight: Annotated[Weight, _about("Restoring the clean slice (eq. 1).")] = 4.0
+    adversarial_weight: Annotated[Weight, _about("Fooling the discriminator (eq. 3).")] = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         if not self.ct_window[0] < self.ct_window[1]:
             raise InputError("Setting ct_window is empty: give the lower value first.")
 
 
-class AdaptSettings(TrainingSettings, frozen=True, kw_only=True):
+class AdaptSettings(SelfTrainingSettings, frozen=True, kw_only=True):
     steps: Count = 1600
     learning_rate: Positive = 5e-4
     random_appearance: Share = 0.5
-    translation_batch_size: Count = 1
-    rounds: Annotated[Count, _about("How many times the pseudo-labels are remade.")] = 4
-    teacher_memory: Annotated[Share, _about("Span of the teacher's average, in rounds.")] = 0.25
+    translation_batch_size: Annotated[
+        Count, _about("How many slices of each step also pass through the generators.")
+    ] = 1
     intensity_evidence: Annotated[
         float, Meta(ge=0, le=8), _about("Weight of an organ's own intensity in label repair.")
     ] = 1.0
@@ -110,50 +130,54 @@ class AdaptSettings(TrainingSettings, frozen=True, kw_only=True):
     prototype_temperature: Annotated[Positive, _about("Omega in eq. 9.")] = 1.0
 
 
-Settings = TypeVar("Settings", bound=TrainingSettings)
+class EchoPretrainSettings(SourceSettings, frozen=True, kw_only=True):
+    steps: Count = 3000
+    swelling: Share = 0.0
+    stretch: Share = 0.2
+    shift: Share = 0.08
+    window: tuple[Pixels, Pixels] = (128, 128)
 
-_PRESETS: dict[type[TrainingSettings], dict[Preset, dict[str, Any]]] = {
-    PretrainSettings: {
-        "fast": {},
-        "full": {
-            "steps": 20000,
-            "batch_size": 16,
-            "translation_batch_size": 8,
-            "pixel_spacing": 1.5,
-            "slice_spacing": 3.0,
-            "window": (192, 224),
-            "widths": (32, 64, 96, 128, 192),
-        },
-    },
-    AdaptSettings: {
-        "fast": {},
-        "full": {"steps": 6000, "batch_size": 16, "translation_batch_size": 4},
-    },
-}
+
+class EchoAdaptSettings(SelfTrainingSettings, frozen=True, kw_only=True):
+    steps: Count = 500
+    learning_rate: Positive = 1e-3
+    random_appearance: Share = 0.5
+    swelling: Share = 0.0
+    stretch: Share = 0.2
+    shift: Share = 0.08
+    dice_weight: Annotated[Weight, _about("Dice on the pseudo-labels (eq. 3).")] = 1.0
+    cross_entropy_weight: Annotated[Weight, _about("Cross-entropy on them (eq. 3).")] = 1.0
+    gaze_alignment_weight: Annotated[Weight, _about("Gaze Augment Alignment (eq. 1).")] = 0.0
+    gaze_balance_weight: Annotated[Weight, _about("Gaze Balance Loss (eq. 2).")] = 0.0
+    gaze_likelihood_weight: Annotated[Weight, _about("The gaze likelihood.")] = 1.5
+    heatmap_width: Annotated[
+        Share, _about("Blur of the heatmap in eq. 1 and 2, as a share of the window.")
+    ] = 0.04
+    heatmap_floor: Annotated[Share, _about("The weight w in eq. 2 where nobody looked.")] = 0.5
+    calibrate_gaze: Annotated[
+        bool, _about("Remove a constant offset, and leave out gaze that dwells elsewhere.")
+    ] = True
+    gaze_error: Annotated[
+        Share, _about("Scatter of gaze, as a share of the window. 0 estimates it.")
+    ] = 0.0
+    gaze_strays: Annotated[
+        float, Meta(ge=0, lt=1), _about("Share of gaze that is on nothing. 0 estimates it.")
+    ] = 0.0
+
+
+def descriptions(kind: type[TrainingSettings]) -> dict[str, str]:
+    """What each setting means."""
+    return {
+        field.name: meta.description
+        for base in reversed(kind.__mro__)
+        if issubclass(base, TrainingSettings)
+        for field in msgspec.structs.fields(base)
+        for meta in getattr(field.type, "__metadata__", ())
+        if meta.description
+    }
 
 
 def check_device(name: str) -> None:
     """Only its form: whether the device exists takes torch to tell."""
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise InputError(f"There is no device '{name}': choose auto, cpu, cuda or cuda:N.")
-
-
-def resolve(kind: type[Settings], preset: str, overrides: Mapping[str, object]) -> Settings:
-    """Apply a preset and then the user's overrides, which may be text as typed after `--set`."""
-    if preset not in get_args(Preset):
-        raise InputError(f"There is no preset '{preset}': choose {' or '.join(get_args(Preset))}.")
-    values = dict(_PRESETS[kind][preset])  # type: ignore[index]
-    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
-    problems = Problems()
-    for key, value in overrides.items():
-        if key not in types:
-            problems.add(f"There is no setting '{key}': choose from {', '.join(sorted(types))}.")
-            continue
-        is_list = isinstance(getattr(kind(), key), tuple)  # type: ignore[call-arg]
-        typed = value.split(",") if is_list and isinstance(value, str) else value
-        try:
-            values[key] = msgspec.convert(typed, types[key], strict=False)
-        except msgspec.ValidationError as error:
-            problems.add(f"Setting {key}={value} is not allowed ({error}): give another value.")
-    problems.refuse_if_any()
-    return kind(**values)

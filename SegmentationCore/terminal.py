@@ -10,7 +10,15 @@ import rich.table
 from rich.console import Console
 
 from SegmentationCore import tables
-from SegmentationCore.events import CaseTable, Event, Listener, Notice, Progress, RoundScored
+from SegmentationCore.events import (
+    CaseTable,
+    Event,
+    GazeTally,
+    Listener,
+    Notice,
+    Progress,
+    RoundScored,
+)
 
 _LOG_EVERY_SECONDS = 30
 
@@ -70,7 +78,9 @@ def live_progress() -> Iterator[Listener]:
             case Progress():
                 advance(event)
             case CaseTable():
-                show(tables.labelled_volumes(event))
+                show(tables.labelled_sizes(event))
+            case GazeTally():
+                show(tables.gaze_use(event))
             case RoundScored():
                 say(f"Round {event.round}: score {event.score:.3f}")
             case Notice():

@@ -2,8 +2,9 @@ import hypothesis
 import pytest
 
 import SegmentationCore as core
+from SegmentationCore.images.echo_phantoms import echo_phantom
 from SegmentationCore.images.phantoms import NAMES, phantom
-from Testing.helpers import DATA, SMALL_MODEL, write
+from Testing.helpers import DATA, SMALL_ECHO_MODEL, SMALL_MODEL, write
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
@@ -53,4 +54,20 @@ def adapted(pretrained, phantoms, tmp_path_factory):
         out=tmp_path_factory.mktemp("models") / "adapted.safetensors",
         preset="fast",
         settings={"steps": 150, "rounds": 2},
+    )
+
+
+@pytest.fixture(scope="session")
+def echo_teacher(tmp_path_factory):
+    frames, labels = zip(*(echo_phantom("source", n, n % 2) for n in range(24)), strict=True)
+    return core.pretrain(
+        images=frames[4:],
+        labels=labels[4:],
+        val_images=frames[:4],
+        val_labels=labels[:4],
+        modality="echo",
+        names="cavity,wall,atrium",
+        out=tmp_path_factory.mktemp("models") / "teacher.safetensors",
+        preset="fast",
+        settings=SMALL_ECHO_MODEL | {"steps": 400},
     )

@@ -7,6 +7,7 @@ import torch
 
 from SegmentationCore import Image
 from SegmentationCore.geometry.orientation import Orientation
+from SegmentationCore.images.echo_phantoms import echo_phantom
 from SegmentationCore.images.writing import image_bytes
 from SegmentationCore.models.description import Structure
 from SegmentationCore.models.model import Model
@@ -23,6 +24,7 @@ SMALL_MODEL = {
     "window": (48, 64),
     "widths": (16, 24, 32, 48),
 }
+SMALL_ECHO_MODEL = {"window": (64, 64), "widths": (16, 24, 32, 48)}
 SMALL_GRID = source_grid(PretrainSettings(**SMALL_MODEL))
 
 ORIENTATIONS = [
@@ -35,7 +37,8 @@ ORIENTATIONS = [
 
 def write(path, image):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(image_bytes(image, "seg.nrrd" if path.suffix == ".nrrd" else "nifti"))
+    file_format = {".nrrd": "seg.nrrd", ".png": "png"}.get(path.suffix, "nifti")
+    path.write_bytes(image_bytes(image, file_format))
     return path
 
 
@@ -53,7 +56,7 @@ def blocks(*values, names=None):
 
 def untrained_model():
     torch.manual_seed(0)
-    structures = [Structure(name=f"s{v}", value=v, volume_ml=100.0, pieces=1) for v in (1, 2)]
+    structures = [Structure(name=f"s{v}", value=v, size=100.0, pieces=1) for v in (1, 2)]
     return Model.untrained(source_description(structures, "mr", PretrainSettings(**SMALL_MODEL)))
 
 
@@ -67,3 +70,9 @@ def two_block_store(*, true=True, **options):
         store.label(case := store.add(classes * 0.5), classes, torch.ones(3, dtype=torch.bool))
         case.annotated[1:] = true
     return store
+
+
+def cine(site="target", seed=50, frames=9):
+    """(frames, rows, columns) of half a heartbeat, and its labels."""
+    pairs = [echo_phantom(site, seed, squeeze) for squeeze in np.linspace(0, 1, frames)]
+    return (np.stack([pair[side].voxels for pair in pairs]) for side in (0, 1))

@@ -32,7 +32,12 @@ def lies_on(labels: Image, image: Image) -> bool:
 
 
 def on_grid_of(labels: Image, image: Image) -> Array:
-    """The labels' nearest value at each of the image's voxels, and 0 beyond them."""
+    """The labels' nearest value at each of the image's voxels, and 0 beyond them.
+
+    Frames without a spacing have no place in space, and must already match pixel for pixel.
+    """
+    if not (labels.spacing_known and image.spacing_known):
+        return labels.voxels
     if same_grid(labels, image):
         return Orientation.of(image).undo(canonical(labels).voxels)
     from scipy import ndimage
@@ -49,6 +54,8 @@ def on_grid_of(labels: Image, image: Image) -> Array:
 
 def extended_over(labels: Image, image: Image) -> Image:
     """The labels, padded with 0 so that their grid covers the image's field of view."""
+    if not (labels.spacing_known and image.spacing_known):
+        return labels
     corners = (image.corners() @ np.linalg.inv(labels.affine).T)[:, 2::-1]
     before = np.rint(-0.5 - corners.min(axis=0)).clip(min=0).astype(int)
     after = np.rint(corners.max(axis=0) + 0.5 - labels.voxels.shape).clip(min=0).astype(int)

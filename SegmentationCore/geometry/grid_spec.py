@@ -5,7 +5,7 @@ import msgspec
 from SegmentationCore.settings import Count, Millimetres, Pixels, SliceGap
 
 
-class GridSpec(msgspec.Struct, frozen=True, kw_only=True):
+class VolumeGridSpec(msgspec.Struct, frozen=True, kw_only=True, tag="volume"):
     """
     Attributes:
         spacing: Between slices, rows and columns, in mm.
@@ -22,5 +22,29 @@ class GridSpec(msgspec.Struct, frozen=True, kw_only=True):
     ct_window: tuple[float, float]
 
     @property
-    def voxel_ml(self) -> float:
+    def voxel_size(self) -> float:
+        """In mL."""
         return self.spacing[0] * self.spacing[1] * self.spacing[2] / 1000
+
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        """The slices that a network sees together, counted from the one that it segments."""
+        return (-self.slice_gap, 0, self.slice_gap)
+
+
+class FrameGridSpec(msgspec.Struct, frozen=True, kw_only=True, tag="frame"):
+    """The ultrasound sector is stretched to fill `window`, in rows and columns."""
+
+    window: tuple[Pixels, Pixels]
+
+    @property
+    def voxel_size(self) -> float:
+        """In per cent of the window."""
+        return 100 / (self.window[0] * self.window[1])
+
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        return (0,)
+
+
+GridSpec = VolumeGridSpec | FrameGridSpec

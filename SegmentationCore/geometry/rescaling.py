@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
 
 from SegmentationCore.geometry.image import Array
@@ -14,7 +15,10 @@ _SLAB_VOXELS = 1 << 21
 
 
 class Rescaler:
-    """Linear, anti-aliased resampling between two parallel grids with the same centre."""
+    """Linear, anti-aliased resampling between two parallel grids.
+
+    `shift` leads from the centre of the first grid to the centre of the second.
+    """
 
     def __init__(
         self,
@@ -22,11 +26,12 @@ class Rescaler:
         from_spacing: Sequence[float],
         to_shape: Sequence[int],
         to_spacing: Sequence[float],
+        shift: Sequence[float] = (0, 0, 0),
     ) -> None:
         self._shape = tuple(to_shape)
         self._weights = [
             _axis_weights(*axis)
-            for axis in zip(from_shape, from_spacing, to_shape, to_spacing, strict=True)
+            for axis in zip(from_shape, from_spacing, to_shape, to_spacing, shift, strict=True)
         ]
 
     def intensities(self, voxels: Array, prepare: Callable[[Tensor], Tensor]) -> Tensor:
@@ -40,7 +45,19 @@ class Rescaler:
             result[reached] += torch.tensordot(along_z[reached, slab], in_plane, dims=1)
         return result
 
-    def argmax(self, scores: Callable[[int, Box], Tensor], boxes: Sequence[Box | None]) -> Array:
+    def classes(self, classes: Array) -> Array:
+        """Resample a map of class indices."""
+        return self._argmax(
+            lambda index, box: torch.from_numpy((classes[box] == index).astype(np.float32)),
+            ndimage.find_objects(classes),
+        )
+
+    def most_probable(self, probabilities: Tensor) -> Array:
+        """Class indices from (C, Z, Y, X), which is resampled before it is compared."""
+        boxes = ndimage.find_objects(probabilities.max(dim=0).indices.numpy())
+        return self._argmax(lambda index, box: probabilities[index][box], boxes)
+
+    def _argmax(self, scores: Callable[[int, Box], Tensor], boxes: Sequence[Box | None]) -> Array:
         """The class with the highest resampled score at each voxel.
 
         Args:
@@ -82,10 +99,12 @@ class Rescaler:
         return along_y @ (slices @ along_x.T)
 
 
-def _axis_weights(from_size: int, from_step: float, to_size: int, to_step: float) -> Tensor:
+def _axis_weights(
+    from_size: int, from_step: float, to_size: int, to_step: float, shift: float
+) -> Tensor:
     """(to_size, from_size): a triangle as wide as the coarser of the two grids."""
     sources = (torch.arange(from_size) - (from_size - 1) / 2) * from_step
-    targets = (torch.arange(to_size) - (to_size - 1) / 2) * to_step
+    targets = (torch.arange(to_size) - (to_size - 1) / 2) * to_step + shift
     weights = (1 - (targets[:, None] - sources).abs() / max(from_step, to_step)).clamp(min=0)
     return weights / weights.sum(dim=1, keepdim=True).clamp(min=1e-6)
 

@@ -1,17 +1,19 @@
 """Checking a whole set of cases before training. Needs no torch."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from SegmentationCore.errors import InputError, Problems
-from SegmentationCore.events import CaseTable, Listener, track
-from SegmentationCore.geometry.alignment import lies_on, on_grid_of
+from SegmentationCore.errors import Problems, Skipped
+from SegmentationCore.events import CaseTable, Listener, Notice, track
+from SegmentationCore.geometry.alignment import on_grid_of
 from SegmentationCore.geometry.image import Array, Image
 from SegmentationCore.images.pairing import pair
+from SegmentationCore.images.placing import place_labels
 from SegmentationCore.images.reading import read_labels, read_scan
 from SegmentationCore.images.sources import Images, Source, find_sources
 from SegmentationCore.images.structures import (
+    MASK_VALUE,
     LabelContents,
     check_one_numbering,
     match_values,
@@ -29,6 +31,8 @@ class Case:
     Attributes:
         classes: For each value in the label file, its class index.
         absent: Class indices that the patient is declared not to have.
+        shape, spacing_known, frame_ms: The scan's.
+        gaze: Makes (frames, rows, columns) heatmaps that span the frame, at any size.
     """
 
     scan: Source
@@ -36,12 +40,22 @@ class Case:
     contents: LabelContents | None = None
     classes: dict[int, int] = field(default_factory=dict)
     absent: set[int] = field(default_factory=set)
+    shape: tuple[int, ...] = ()
+    spacing_known: bool = True
+    frame_ms: float | None = None
+    gaze: Callable[[], Array] | None = None
+
+    def size_of(self, index: int) -> float:
+        sizes = self.contents.sizes if self.contents else {}
+        return sum(sizes[value] for value, match in self.classes.items() if match == index)
 
     def read_classes(self, scan: Image) -> Array | None:
         """Class indices on the scan's grid."""
         if self.labels is None:
             return None
-        return renumber(on_grid_of(read_labels(self.labels)[0], scan), self.classes)
+        labels = read_labels(self.labels, echo=scan.kind != "volume")[0]
+        placed = place_labels(labels, self.labels, scan, self.scan)
+        return renumber(on_grid_of(placed, scan), self.classes)
 
 
 def inspect_cases(
@@ -54,43 +68,52 @@ def inspect_cases(
     listener: Listener,
 ) -> list[Case]:
     """Read every file once, adding whatever is wrong to `problems`."""
+    echo = modality == "echo"
     scans: list[Source] = []
     label_files: list[Source] = []
     with problems.gather():
-        scans = find_sources(images)
+        scans = find_sources(images, echo=echo)
     with problems.gather():
-        label_files = [] if labels is None else find_sources(labels)
+        label_files = [] if labels is None else find_sources(labels, role="labels", echo=echo)
     paired = pair(scans, label_files, problems, noun="scan") if scans else {}
 
-    cases = [Case(scan, paired.get(scan.name)) for scan in scans]
-    for case in track(cases, "Checking", listener):
-        scan = None
+    cases, skipped = [], []
+    for source in track(scans, "Checking", listener):
+        case, scan = Case(source, paired.get(source.name)), None
         with problems.gather():
-            scan = read_scan(case.scan, modality)
+            try:
+                scan = read_scan(source, modality)
+                case.shape, case.frame_ms = scan.voxels.shape, scan.frame_ms
+                case.spacing_known = scan.spacing_known
+            except Skipped as reason:
+                skipped.append(str(reason))
+                continue
+        cases.append(case)
         if case.labels:
             with problems.gather():
-                label_map, case.contents = inspect_labels(case.labels)
+                label_map, case.contents = inspect_labels(case.labels, echo=echo)
                 if scan:
-                    check_same_place(label_map, case.labels, scan, case.scan)
+                    place_labels(label_map, case.labels, scan, case.scan)
         elif all_labelled and label_files:
             problems.add(f"{case.scan.origin} has no labels: add a label file of the same name.")
+    for text in skipped:
+        if cases:
+            listener(Notice(f"Skipped: {text}"))
+        else:
+            problems.add(text)
     return cases
 
 
-def inspect_labels(source: Source) -> tuple[Image, LabelContents]:
-    image, sizes = read_labels(source)
-    volumes = {value: size * image.voxel_ml for value, size in sizes.items()}
+def inspect_labels(source: Source, *, echo: bool) -> tuple[Image, LabelContents]:
+    image, counts = read_labels(source, echo=echo)
+    scale = 1 / max(1, int(image.voxels.any(axis=(1, 2)).sum())) if echo else image.voxel_size
     return image, LabelContents(
-        source.origin, volumes, real_names(image.names), tuple(image.names or ())
+        source.origin,
+        {value: count * scale for value, count in counts.items()},
+        real_names(image.names),
+        listed=tuple(image.names or ()),
+        is_mask=echo and list(counts) == [MASK_VALUE],
     )
-
-
-def check_same_place(labels: Image, label_file: Source, image: Image, image_file: Source) -> None:
-    if not lies_on(labels, image):
-        raise InputError(
-            f"{label_file.origin} is not in the same place as {image_file.origin}: check that they "
-            "belong together, and save the labels with the scan's origin, spacing and direction."
-        )
 
 
 def assign_classes(
@@ -128,12 +151,13 @@ def assign_classes(
             )
 
 
-def case_table(cases: Sequence[Case], structures: Mapping[int, str]) -> CaseTable:
+def case_table(
+    cases: Sequence[Case], structures: Mapping[int, str], modality: Modality
+) -> CaseTable:
     def cell(case: Case, index: int) -> float | Literal["unknown", "absent"]:
-        volumes = case.contents.volumes_ml if case.contents else {}
-        volume = sum(volumes[value] for value, match in case.classes.items() if match == index)
-        return volume or ("absent" if index in case.absent else "unknown")
+        return case.size_of(index) or ("absent" if index in case.absent else "unknown")
 
+    unit = "px" if modality == "echo" else "mL"
     indices = range(1, len(structures) + 1)
     rows = {case.scan.name: [cell(case, index) for index in indices] for case in cases}
-    return CaseTable(list(structures.values()), rows)
+    return CaseTable(list(structures.values()), rows, unit)

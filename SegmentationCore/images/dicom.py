@@ -24,7 +24,7 @@ _PLACEMENT_TOLERANCE = 0.2
 
 
 def read_series(files: Sequence[Path], origin: Path) -> Image:
-    headers = {file: _header(file) for file in files}
+    headers = {file: read_header(file, _TAGS) for file in files}
     scans = {file: header for file, header in headers.items() if _is_scan(header)}
     # Keyed by instance, because exports often hold a slice twice.
     slices = list({h.get("SOPInstanceUID") or file: file for file, h in scans.items()}.values())
@@ -44,12 +44,12 @@ def read_series(files: Sequence[Path], origin: Path) -> Image:
             f"{origin} holds no stack of CT or MR slices: give the folder of a whole series."
         )
     order, affine = _stack([scans[file] for file in slices], origin)
-    return Image(_pixels([slices[index] for index in order]), RAS_TO_LPS @ affine)
+    return Image(np.concatenate([read_pixels(slices[i]) for i in order]), RAS_TO_LPS @ affine)
 
 
-def _header(file: Path) -> pydicom.Dataset:
+def read_header(file: Path, tags: list[str]) -> pydicom.Dataset:
     try:
-        header = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=_TAGS)
+        header = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=tags)
     except (InvalidDicomError, BytesLengthException, OSError, EOFError, ValueError) as error:
         raise InputError(f"{file} is not readable DICOM: export the series again.") from error
     return header
@@ -103,13 +103,11 @@ def _stack(headers: Sequence[pydicom.Dataset], origin: Path) -> tuple[Array, Arr
     return order, affine
 
 
-def _pixels(files: Sequence[Path]) -> Array:
-    slices = []
-    for file in files:
-        try:
-            slices.append(sitk.GetArrayFromImage(sitk.ReadImage(str(file), imageIO="GDCMImageIO")))
-        except RuntimeError as error:
-            raise InputError(
-                f"{file} has pixels that cannot be decoded: export the series again, uncompressed."
-            ) from error
-    return np.concatenate(slices)
+def read_pixels(file: Path) -> Array:
+    """(frames, rows, columns), with a last axis of RGB for any kind of colour."""
+    try:
+        return np.asarray(sitk.GetArrayFromImage(sitk.ReadImage(str(file), imageIO="GDCMImageIO")))
+    except RuntimeError as error:
+        raise InputError(
+            f"{file} has pixels that cannot be decoded: export the series again, uncompressed."
+        ) from error

@@ -2,47 +2,46 @@
 
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from SegmentationCore.colours import class_colour
-from SegmentationCore.errors import InputError, no_orientation
-from SegmentationCore.geometry.image import RAS_TO_LPS, Array, Image
+from SegmentationCore.errors import InputError, damaged
+from SegmentationCore.geometry.image import RAS_TO_LPS, Array, Image, Kind
+
+_CINE = "SegAdapt_cine"
 
 
 def read_itk(path: Path, image_io: str) -> Image:
     try:
         image = sitk.ReadImage(str(path), imageIO=image_io)
     except RuntimeError as error:
-        raise InputError(
-            f"{path} is cut short, damaged or not what its name says: copy or export it again."
-        ) from error
-    if image_io == "NrrdImageIO" and not image.HasMetaDataKey("NRRD_space"):
-        raise no_orientation(str(path))
-    return from_simpleitk(image, str(path))
+        raise damaged(path) from error
+    has_space = image_io != "NrrdImageIO" or image.HasMetaDataKey("NRRD_space")
+    return replace(from_simpleitk(image, str(path)), orientation_known=has_space)
 
 
 def from_simpleitk(image: sitk.Image, origin: str) -> Image:
     if image.GetDimension() == 4 and image.GetSize()[3] == 1:
         image = image[:, :, :, 0]
     voxels = sitk.GetArrayFromImage(image)
-    if image.GetDimension() != 3:
-        return Image(voxels, np.eye(4), spacing_known=False)
-    affine = np.eye(4)
-    affine[:3, :3] = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
-    affine[:3, 3] = image.GetOrigin()
+    affine, axes = np.eye(4), min(3, image.GetDimension())
+    steps = np.reshape(image.GetDirection(), (image.GetDimension(), -1)) * image.GetSpacing()
+    affine[:axes, :axes], affine[:axes, 3] = steps[:axes, :axes], image.GetOrigin()[:axes]
     segments = _segments(image)
     if segments and voxels.ndim == 4:
         voxels, names = _flatten_layers(voxels, segments, origin)
     else:
         names = {value: name for (_, value), name in segments.items()}
-    return Image(voxels, RAS_TO_LPS @ affine, names=names or None)
+    kind: Kind = "frame" if axes == 2 else "cine" if image.HasMetaDataKey(_CINE) else "volume"
+    return Image(voxels, RAS_TO_LPS @ affine, kind, names=names or None)
 
 
 def to_simpleitk(image: Image) -> sitk.Image:
-    converted = sitk.GetImageFromArray(image.voxels)
+    converted = sitk.GetImageFromArray(np.array(image.voxels, ndmin=3), isVector=False)
     affine, spacing = RAS_TO_LPS @ image.affine, image.spacing[::-1]
     converted.SetSpacing(spacing.tolist())
     converted.SetDirection((affine[:3, :3] / spacing).ravel().tolist())
@@ -53,6 +52,8 @@ def to_simpleitk(image: Image) -> sitk.Image:
 def seg_nrrd_bytes(labels: Image) -> bytes:
     """A Slicer segmentation with a segment for each of `labels.names`."""
     image = to_simpleitk(labels)
+    if labels.kind == "cine":
+        image.SetMetaData(_CINE, "the third axis is time")
     for number, (value, name) in enumerate((labels.names or {}).items()):
         fields = {
             "ID": f"Segment_{value}",

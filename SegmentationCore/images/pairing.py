@@ -5,9 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from SegmentationCore.errors import Problems
-from SegmentationCore.images.sources import Source
-
-_ROLE = re.compile(r"([_\-. ](0000|gt|seg|segmentation|labels?|masks?))+$")
+from SegmentationCore.images.sources import LABEL_AFFIX, Source
 
 
 def pair(
@@ -26,7 +24,8 @@ def pair(
 
     paired: dict[str, Source] = {}
     for label in labels:
-        matches = exact.get(label.name.casefold()) or by_stem[_stem(label)]
+        name = label.name.casefold()
+        matches = exact.get(name) or exact.get(LABEL_AFFIX.sub("", name)) or by_stem[_stem(label)]
         if len(matches) != 1:
             count = "more than one" if matches else "no"
             problems.add(f"{label.origin} matches {count} {noun}: give the two the same name.")
@@ -38,4 +37,4 @@ def pair(
 
 
 def _stem(source: Source) -> str:
-    return _ROLE.sub("", source.name.casefold())
+    return LABEL_AFFIX.sub("", source.name.casefold()).removesuffix("_0000")

@@ -7,10 +7,12 @@ import numpy as np
 
 from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.image import Array, Image
+from SegmentationCore.images.frames import read_frames
 from SegmentationCore.images.sources import Source
 from SegmentationCore.settings import Modality
 
 MAX_LABELS = 1000
+_MAX_ECHO_LABELS = 32
 _MAX_EXTENT_MM = 3000
 _LEAST_EXTENT_MM = 10
 # Fat and air lie below this in CT. MRI has hardly any values that negative.
@@ -25,9 +27,9 @@ def check_modality(modality: str) -> Modality:
 
 
 def read_scan(source: Source, modality: Modality) -> Image:
-    image = _read_volume(source)
+    image = read_frames(source) if modality == "echo" else _read_volume(source)
     extent = image.spacing * image.voxels.shape
-    if not _LEAST_EXTENT_MM <= extent.max() <= _MAX_EXTENT_MM:
+    if modality != "echo" and not _LEAST_EXTENT_MM <= extent.max() <= _MAX_EXTENT_MM:
         raise InputError(
             f"{source.origin} is {extent.max():.4g} mm across, which no patient is: "
             "correct the spacing in its header."
@@ -42,24 +44,27 @@ def read_scan(source: Source, modality: Modality) -> Image:
             f"{source.origin} is not CT in Hounsfield units (it has no fat or air below "
             f"{_FAT_HU}): pass --modality mr if it is MRI, or export it without rescaling."
         )
-    if modality == "mr" and fat_or_air > 0.1:
+    if modality != "ct" and fat_or_air > 0.1:
         raise InputError(
-            f"{source.origin} looks like CT, not MRI ({fat_or_air:.0%} of it is below {_FAT_HU}): "
-            "pass --modality ct."
+            f"{source.origin} looks like CT, not {modality} ({fat_or_air:.0%} of it is below "
+            f"{_FAT_HU}): pass --modality ct."
         )
     return image
 
 
-def read_labels(source: Source) -> tuple[Image, dict[int, int]]:
+def read_labels(source: Source, *, echo: bool = False) -> tuple[Image, dict[int, int]]:
     """The label map, as integers, and how many voxels have each value other than 0."""
-    image = _read_volume(source)
-    voxels = image.voxels
+    if source.suffix in (".jpg", ".jpeg", ".mp4"):
+        raise InputError(f"{source.origin} is in a format that blurs labels: save them as PNG.")
+    remedy = "save each structure as one grey value"
+    image = read_frames(source, colour_remedy=remedy) if echo else _read_volume(source)
+    voxels, most = image.voxels, _MAX_ECHO_LABELS if echo else MAX_LABELS
     values, counts = np.unique(voxels[voxels != 0], return_counts=True)
     whole = np.rint(values.astype(float))
-    if len(values) > MAX_LABELS or not np.all((np.abs(values - whole) < 0.01) & (whole >= 0)):
+    if len(values) > most or not np.all((np.abs(values - whole) < 0.01) & (whole >= 0)):
         raise InputError(
             f"{source.origin} looks like a scan, not labels (its values are negative, fractional "
-            f"or more than {MAX_LABELS}): give a label map of whole numbers."
+            f"or more than {most}): give a label map of whole numbers."
         )
     if voxels.dtype.kind not in "iu":
         voxels = np.rint(voxels).astype(np.min_scalar_type(int(whole.max(initial=0))))
@@ -78,6 +83,11 @@ def _read_volume(source: Source) -> Image:
         )
     if voxels.dtype.kind not in "biuf":
         raise InputError(f"{source.origin} has colour or complex voxels: give one value per voxel.")
+    if not image.orientation_known:
+        raise InputError(
+            f"{source.origin} has no orientation in its header, so left cannot be told from "
+            "right: convert it again from the original DICOM."
+        )
     if not image.spacing_known or not _is_usable(affine):
         raise InputError(
             f"{source.origin} has no usable spacing and orientation: "

@@ -8,19 +8,28 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from SegmentationCore.errors import InputError, Problems
-from SegmentationCore.geometry.image import Image
+from SegmentationCore.geometry.image import Image, without_geometry
+from SegmentationCore.images.formats import (
+    PICTURES,
+    format_names,
+    image_stem,
+    is_dicom,
+    read_dicom,
+    read_file,
+)
 
 # Any stands for SimpleITK and nibabel images, which are too slow to import just for a type.
 Single = str | os.PathLike[str] | Image | Any
 Images = Single | Sequence[Single] | Mapping[str, Single]
 
-_SUFFIX = re.compile(r"\.(nii\.gz|nii|seg\.nrrd|nrrd|nhdr|mha|mhd)$", re.IGNORECASE)
-_FORMATS = "NIfTI, NRRD, MHA or DICOM"
+Role = Literal["scans", "labels"]
+
+LABEL_AFFIX = re.compile(r"([_\-. ](gt|seg|segmentation|labels?|masks?))+$|^masks?[_\-. ]")
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,14 @@ class Source:
     path: Path | None
     load: Callable[[], Image]
 
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower() if self.path else ""
+
+    @property
+    def is_picture(self) -> bool:
+        return self.suffix in PICTURES
+
     @cached_property
     def identity(self) -> str:
         """What tells two patients' `image.nii.gz` apart, or two images in memory."""
@@ -46,7 +63,7 @@ class Source:
         return hashlib.sha256(np.ascontiguousarray(self.load().voxels).data).hexdigest()
 
 
-def find_sources(images: Images) -> list[Source]:
+def find_sources(images: Images, *, role: Role = "scans", echo: bool = False) -> list[Source]:
     problems = Problems()
     if isinstance(images, Mapping):
         named = [(str(name), item) for name, item in images.items()]
@@ -57,10 +74,10 @@ def find_sources(images: Images) -> list[Source]:
     for number, (name, item) in enumerate(named, start=1):
         with problems.gather():
             if isinstance(item, str | os.PathLike):
-                found = _on_disk(Path(item).expanduser())
+                found = _on_disk(Path(item).expanduser(), role, echo)
                 sources += [_renamed(found, name)] if name else found
             else:
-                sources.append(_in_memory(item, name or f"case_{number}"))
+                sources.append(_in_memory(item, name or f"case_{number}", echo))
     if not named:
         problems.add("No images were given: pass at least one.")
     _check_names(sources, problems)
@@ -85,10 +102,12 @@ def _renamed(found: Sequence[Source], name: str) -> Source:
     return Source(name, found[0].origin, found[0].path, found[0].load)
 
 
-def _in_memory(item: Any, name: str) -> Source:
+def _in_memory(item: Any, name: str, echo: bool) -> Source:
     origin = f"Image '{name}'"
     if isinstance(item, Image):
         return Source(name, origin, None, lambda: item)
+    if echo and isinstance(item, np.ndarray):
+        return Source(name, origin, None, partial(without_geometry, item))
     if type(item).__module__.startswith("SimpleITK"):
         from SegmentationCore.images.itk import from_simpleitk
 
@@ -96,69 +115,61 @@ def _in_memory(item: Any, name: str) -> Source:
     if type(item).__name__ in ("Nifti1Image", "Nifti2Image", "Nifti1Pair", "Nifti2Pair"):
         from SegmentationCore.images.nifti import from_nibabel
 
-        return Source(name, origin, None, partial(from_nibabel, item, origin))
+        return Source(name, origin, None, partial(from_nibabel, item))
     raise InputError(
         f"{origin} is a {type(item).__name__}, which has no geometry that SegAdapt reads: "
         "wrap it as SegmentationCore.Image(voxels, affine)."
     )
 
 
-def _on_disk(path: Path) -> list[Source]:
+def _on_disk(path: Path, role: Role, echo: bool) -> list[Source]:
     if not path.exists():
         raise InputError(f"{path} does not exist: check the path.")
     try:
-        found = _in_folder(path) if path.is_dir() else [_single_file(path)]
+        found = _in_folder(path, role, echo) if path.is_dir() else [_single_file(path, echo)]
     except OSError as error:
         raise InputError(f"{error.filename} cannot be opened: check its permissions.") from error
     if not found:
         raise InputError(
-            f"{path} holds no {_FORMATS} images: give the folder that they are directly in."
+            f"{path} holds no {format_names(echo=echo)} images: "
+            "give the folder that they are directly in."
         )
     return found
 
 
-def _single_file(path: Path) -> Source:
-    if _SUFFIX.search(path.name):
-        return Source(_SUFFIX.sub("", path.name), str(path), path, partial(_read_file, path))
-    if _is_dicom(path):
-        return Source(path.stem, str(path), path, partial(_read_series, [path], path))
-    raise InputError(f"{path} is not {_FORMATS}: convert it to one of those.")
+def _single_file(path: Path, echo: bool, folders: Sequence[str] = ()) -> Source:
+    if name := image_stem(path.name, echo=echo):
+        return Source(name, str(path), path, partial(read_file, path))
+    if is_dicom(path):
+        name = "_".join([*folders, re.sub(r"\.dcm$", "", path.name, flags=re.IGNORECASE)])
+        return Source(name, str(path), path, partial(read_dicom, [path], path, echo=echo))
+    raise InputError(f"{path} is not {format_names(echo=echo)}: convert it to one of those.")
 
 
-def _in_folder(root: Path) -> list[Source]:
-    """Image files directly in the folder, and DICOM series at any depth."""
+def _in_folder(root: Path, role: Role, echo: bool) -> list[Source]:
+    """Image files directly in the folder, and DICOM at any depth."""
     sources = []
     for folder, subfolders, names in os.walk(root, followlinks=True):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         here = Path(folder)
         files = [here / name for name in sorted(names) if not name.startswith(".")]
         if here == root:
-            sources += [_single_file(file) for file in files if _SUFFIX.search(file.name)]
-        if series := [file for file in files if file.name != "DICOMDIR" and _is_dicom(file)]:
-            name = "_".join(here.relative_to(root).parts) or root.resolve().name
-            sources.append(Source(name, str(here), here, partial(_read_series, series, here)))
+            images = [_single_file(f, echo) for f in files if image_stem(f.name, echo=echo)]
+            sources += _in_role(images, role)
+        series, below = [file for file in files if is_dicom(file)], here.relative_to(root).parts
+        if echo:
+            sources += [_single_file(file, echo, below) for file in series]
+        elif series:
+            load = partial(read_dicom, series, here, echo=False)
+            sources.append(Source("_".join(below) or root.resolve().name, str(here), here, load))
     return sources
 
 
-def _is_dicom(file: Path) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as stream:
-        # A damaged `.dcm` counts too, or an end slice could go missing unnoticed.
-        return stream.read(132)[128:] == b"DICM" or file.suffix.lower() == ".dcm"
-
-
-def _read_file(path: Path) -> Image:
-    if path.suffix.lower() in (".nii", ".gz"):
-        from SegmentationCore.images.nifti import read_nifti
-
-        return read_nifti(path)
-    from SegmentationCore.images.itk import read_itk
-
-    return read_itk(path, "MetaImageIO" if path.suffix.lower().startswith(".m") else "NrrdImageIO")
-
-
-def _read_series(files: Sequence[Path], origin: Path) -> Image:
-    from SegmentationCore.images.dicom import read_series
-
-    return read_series(files, origin)
+def _in_role(files: list[Source], role: Role) -> list[Source]:
+    """Sort out a folder in which labels lie beside their scans, as `a` and `a_gt` do in CAMUS."""
+    names = {file.name.casefold() for file in files}
+    scan_of = {name: LABEL_AFFIX.sub("", name) for name in names}
+    labels = {name for name, scan in scan_of.items() if scan != name and scan in names}
+    if not labels:
+        return files
+    return [file for file in files if (file.name.casefold() in labels) == (role == "labels")]

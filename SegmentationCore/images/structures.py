@@ -11,6 +11,8 @@ from SegmentationCore.geometry.image import Array
 
 Names = str | Sequence[str] | Mapping[int, str]
 
+MASK_VALUE = 255
+_CAMUS_WALL = 2
 _PLACEHOLDER = re.compile(r"(label|segment)[_ ]\d+", re.IGNORECASE)
 
 
@@ -19,15 +21,17 @@ class LabelContents:
     """What one label file holds.
 
     Attributes:
-        volumes_ml: For each value that has voxels.
+        sizes: For each value that has voxels: mL, or pixels in each frame that shows anything.
         names: The meaningful names in its header.
         listed: Every value in its header, with or without voxels or a meaningful name.
+        is_mask: Whether it is echo with nothing but 0 and 255.
     """
 
     origin: str
-    volumes_ml: dict[int, float]
+    sizes: dict[int, float]
     names: dict[int, str]
     listed: tuple[int, ...] = ()
+    is_mask: bool = False
 
 
 def real_names(names: Mapping[int, str] | None) -> dict[int, str]:
@@ -72,27 +76,43 @@ def parse_names(names: Names | None, values: Collection[int]) -> dict[int, str]:
 
 def gather_structures(files: Sequence[LabelContents], names: Names | None) -> dict[int, str]:
     """The name of each structure in a set of label files, by the value that stands for it."""
-    values = {value for file in files for value in file.volumes_ml}
+    values = {value for file in files for value in file.sizes}
     structures = parse_names(names, values)
     for file in files:
         for value, name in file.names.items():
             is_new = name_key(name) not in map(name_key, structures.values())
-            if is_new and value in file.volumes_ml and not names:
+            if is_new and value in file.sizes and not names:
                 structures[max(*values, *structures) + 1 if value in structures else value] = name
-    unnamed = {value for file in files for value in file.volumes_ml if value not in file.names}
+    unnamed = {value for file in files for value in file.sizes if value not in file.names}
     return dict(sorted(({value: placeholder(value) for value in unnamed} | structures).items()))
 
 
 def match_values(file: LabelContents, structures: Mapping[int, str]) -> dict[int, int | None]:
     """For each value in the file, the value of its structure: by name if both sides have one."""
+    if file.is_mask and not file.names and MASK_VALUE not in structures:
+        return {MASK_VALUE: wall_value(structures)}
     by_name = {name_key(name): value for value, name in real_names(structures).items()}
-    named = {v: by_name.get(name_key(n)) for v, n in file.names.items() if v in file.volumes_ml}
+    named = {v: by_name.get(name_key(n)) for v, n in file.names.items() if v in file.sizes}
     matches: dict[int, int | None] = {}
-    for value in file.volumes_ml:
+    for value in file.sizes:
         is_another = value in named.values() or (value in named and value in by_name.values())
         by_number = value if value in structures and not is_another else None
         matches[value] = named.get(value) or by_number
     return matches
+
+
+def wall_value(structures: Mapping[int, str]) -> int | None:
+    """Which structure is the heart's wall: by its name, or else by CAMUS's numbering."""
+    named = [v for v, name in structures.items() if re.search("wall|myo", name, re.IGNORECASE)]
+    if len(candidates := named or list(structures)) == 1:
+        return candidates[0]
+    return _CAMUS_WALL if _CAMUS_WALL in candidates else None
+
+
+def find_structure(text: str, structures: Mapping[int, str]) -> int | None:
+    """The value of the structure that has this name or value."""
+    values = {name_key(name): value for value, name in structures.items()}
+    return (values | {str(value): value for value in structures}).get(name_key(text))
 
 
 def check_one_numbering(
@@ -103,7 +123,7 @@ def check_one_numbering(
     first: dict[int | str, tuple[int, str, str]] = {}
     for file in files:
         for value, name in file.names.items():
-            if value not in file.volumes_ml or name_key(name) in exempt:
+            if value not in file.sizes or name_key(name) in exempt:
                 continue
             for key in (value, name_key(name)):
                 other_value, other_name, origin = first.setdefault(key, (value, name, file.origin))
@@ -131,16 +151,15 @@ def parse_absent(
     absent: str | Iterable[str], cases: Collection[str], structures: Mapping[int, str]
 ) -> dict[str, set[int]]:
     """By case, the structures to take as absent if unlabelled, from `[case:]structure` items."""
-    values = {name_key(name): value for value, name in structures.items()}
-    values |= {str(value): value for value in structures}
     declared: dict[str, set[int]] = {case: set() for case in cases}
     for item in split_items(absent):
         case, _, structure = item.rpartition(":")
-        if name_key(structure) not in values or (case and case not in cases):
+        value = find_structure(structure, structures)
+        if value is None or (case and case not in cases):
             raise InputError(
                 f"--absent {item} names no labelled case and structure: write STRUCTURE or "
                 f"CASE:STRUCTURE, with one of {', '.join(structures.values())}."
             )
         for name in [case] if case else cases:
-            declared[name].add(values[name_key(structure)])
+            declared[name].add(value)
     return declared

@@ -2,17 +2,23 @@
 
 from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.image import Image
+from SegmentationCore.images.sources import Source
 
-FORMATS = {"nifti": ".nii.gz", "seg.nrrd": ".seg.nrrd"}
+SUFFIXES = {"nifti": ".nii.gz", "seg.nrrd": ".seg.nrrd", "png": ".png"}
+_CHOICES = ("auto", "nifti", "seg.nrrd")
 
 
-def suffix_of(file_format: str) -> str:
-    if file_format not in FORMATS:
-        raise InputError(f"There is no format '{file_format}': choose {' or '.join(FORMATS)}.")
-    return FORMATS[file_format]
+def format_for(source: Source, wanted: str) -> str:
+    if wanted not in _CHOICES:
+        raise InputError(f"There is no format '{wanted}': choose {' or '.join(_CHOICES)}.")
+    return wanted if wanted != "auto" else "png" if source.is_picture else "nifti"
 
 
 def image_bytes(image: Image, file_format: str = "nifti") -> bytes:
+    if file_format == "png":
+        from SegmentationCore.images.pictures import png_bytes
+
+        return png_bytes(image)
     if file_format == "seg.nrrd":
         from SegmentationCore.images.itk import seg_nrrd_bytes
 

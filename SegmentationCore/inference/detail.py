@@ -1,7 +1,8 @@
 """Giving a translated image the fine detail of the scan it came from."""
 
-import torch
 from torch import Tensor
+
+from SegmentationCore.geometry.blur import blur
 
 _GENERATOR_BLUR = 1.4
 _NEIGHBOURHOOD = 2.0
@@ -17,20 +18,10 @@ def with_detail(translated: Tensor, original: Tensor) -> Tensor:
     texture. So the original's own edges are added, each with the local gain (negative where the
     contrast flips) that best explains the translation, as in a guided filter.
     """
-    translated, smooth = _blur(translated, 0.6), _blur(original, _GENERATOR_BLUR)
-    mean_in, mean_out = _blur(smooth, _NEIGHBOURHOOD), _blur(translated, _NEIGHBOURHOOD)
-    covariance = _blur(smooth * translated, _NEIGHBOURHOOD) - mean_in * mean_out
-    variance = _blur(smooth * smooth, _NEIGHBOURHOOD) - mean_in * mean_in
+    translated, smooth = blur(translated, 0.6), blur(original, _GENERATOR_BLUR)
+    mean_in, mean_out = blur(smooth, _NEIGHBOURHOOD), blur(translated, _NEIGHBOURHOOD)
+    covariance = blur(smooth * translated, _NEIGHBOURHOOD) - mean_in * mean_out
+    variance = blur(smooth * smooth, _NEIGHBOURHOOD) - mean_in * mean_in
     gain = (covariance + _FLAT_VARIANCE * _GAIN_WHERE_FLAT) / (variance + _FLAT_VARIANCE)
-    gain = _blur(gain, 1.0).clamp(-_LARGEST_GAIN, _LARGEST_GAIN)
+    gain = blur(gain, 1.0).clamp(-_LARGEST_GAIN, _LARGEST_GAIN)
     return (translated + gain * (original - smooth)).clamp(0, 1)
-
-
-def _blur(images: Tensor, sigma: float) -> Tensor:
-    def weights(size: int) -> Tensor:
-        distance = (torch.arange(size)[:, None] - torch.arange(size)) / sigma
-        # Cut off, because the far tail would be denormal numbers, which are very slow.
-        bell = (-(distance**2) / 2).exp() * (distance.abs() < 4)
-        return bell / bell.sum(dim=1, keepdim=True)
-
-    return weights(images.shape[1]) @ images @ weights(images.shape[2]).T

@@ -21,8 +21,8 @@ class Expected:
 
 
 def expected_anatomy(description: ModelDescription) -> list[Expected]:
-    voxel_ml = description.stages[0].grid.voxel_ml
-    return [Expected(s.name, s.pieces, s.volume_ml / voxel_ml) for s in description.structures]
+    voxel_size = description.stages[0].grid.voxel_size
+    return [Expected(s.name, s.pieces, s.size / voxel_size) for s in description.structures]
 
 
 def piece_sizes(mask: Array) -> Array:

@@ -1,13 +1,16 @@
 """Running a route of networks over every slice of a volume."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from SegmentationCore.device import Device
 from SegmentationCore.inference.detail import with_detail
 from SegmentationCore.models.description import Route, Stage
+from SegmentationCore.networks.decoder import Decoder
 
 _CPU_BATCH = 4
 _GPU_BATCH = 64
@@ -31,6 +34,15 @@ class Predictor:
         return with_detail(translated, volume[list(slices)])
 
     @torch.no_grad()
+    def feature_map(self, frames: Tensor) -> Tensor:
+        """How strongly the segmenter's last hidden layer responds to (N, Y, X), in 0..1."""
+        encoder, segmenter = (self._networks[name] for name in self.stage.route)
+        hidden = cast(Decoder, segmenter).hidden(encoder(self._device.feed(frames[:, None])))
+        strength = F.interpolate(hidden.mean(1, keepdim=True), frames.shape[1:], mode="bilinear")
+        strength -= strength.min()
+        return (strength / strength.max().clamp(min=1e-9))[:, 0].cpu()
+
+    @torch.no_grad()
     def _run(
         self,
         volume: Tensor,
@@ -39,7 +51,7 @@ class Predictor:
         finish: Callable[[Tensor], Tensor],
     ) -> Tensor:
         batch = _GPU_BATCH if self._device.is_gpu else _CPU_BATCH
-        offsets = torch.tensor([-1, 0, 1]) * self.stage.grid.slice_gap
+        offsets = torch.tensor(self.stage.grid.offsets)
         result = torch.empty(0)
         for start in range(0, len(slices), batch):
             stacks = torch.tensor(slices[start : start + batch])[:, None] + offsets

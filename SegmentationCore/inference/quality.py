@@ -1,6 +1,7 @@
 """How far to trust a prediction, judged without labels."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -34,6 +35,7 @@ def judge(probabilities: Tensor, anatomy: Sequence[Expected]) -> Quality:
     """
     classes = most_probable(probabilities)
     boxes = ndimage.find_objects(classes, len(anatomy))
+    is_frame = len(classes) == 1
     scores, flags = [0.0] * len(anatomy), []
     for index, (structure, box) in enumerate(zip(anatomy, boxes, strict=True), start=1):
         if box is None:
@@ -46,8 +48,20 @@ def judge(probabilities: Tensor, anatomy: Sequence[Expected]) -> Quality:
         ratio = size / structure.voxels
         oddness = math.exp(abs(math.log(ratio)))
         scores[index - 1] = expected_dice * min(1.0, _ORDINARY_SIZE_RATIO / oddness)
-        if box[0].start == 0 or box[0].stop == len(classes):
+        if not is_frame and (box[0].start == 0 or box[0].stop == len(classes)):
             flags.append(f"{structure.name}: reaches the end of the scan")
         if oddness > _FLAGGED_SIZE_RATIO:
-            flags.append(f"{structure.name}: {ratio:.0%} of the usual volume")
+            flags.append(
+                f"{structure.name}: {ratio:.0%} of the usual {'area' if is_frame else 'volume'}"
+            )
     return Quality(tuple(scores), tuple(flags))
+
+
+def over_frames(frames: Sequence[Quality]) -> Quality:
+    """A cine's mean scores, with the flags of its most doubtful frame."""
+    worst = min(range(len(frames)), key=lambda frame: frames[frame].score)
+    where = f" in frame {worst}" if len(frames) > 1 else ""
+    scores = zip(*(frame.scores for frame in frames), strict=True)
+    return Quality(
+        tuple(map(statistics.fmean, scores)), tuple(flag + where for flag in frames[worst].flags)
+    )

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from SegmentationCore.device import Device
+from SegmentationCore.geometry.grid_spec import FrameGridSpec
 from SegmentationCore.inference.cleanup import drop_stray_pieces_
 from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.prediction import Predictor
-from SegmentationCore.inference.quality import Quality, judge
+from SegmentationCore.inference.quality import Quality, judge, over_frames
+from SegmentationCore.inference.steadiness import steady_
 from SegmentationCore.models.model import Model
 from SegmentationCore.settings import Modality
 
@@ -28,6 +30,10 @@ class Segmenter(Predictor):
 
     def predict(self, volume: Tensor) -> Prediction:
         probabilities = self.probabilities(volume)
-        quality = judge(probabilities, self._anatomy)
-        drop_stray_pieces_(probabilities, self._anatomy)
-        return Prediction(probabilities, quality)
+        parts = [probabilities]
+        if isinstance(self.stage.grid, FrameGridSpec):
+            parts = list(steady_(probabilities, volume).split(1, dim=1))
+        qualities = [judge(part, self._anatomy) for part in parts]
+        for part in parts:
+            drop_stray_pieces_(part, self._anatomy)
+        return Prediction(probabilities, over_frames(qualities))

@@ -1,13 +1,15 @@
 """Scoring a set of predictions against a set of label files."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from SegmentationCore.errors import InputError, Problems
 from SegmentationCore.events import Listener, Notice, track
 from SegmentationCore.geometry.alignment import extended_over, on_grid_of
-from SegmentationCore.geometry.image import Image
-from SegmentationCore.images.cases import check_same_place, inspect_labels
+from SegmentationCore.geometry.image import Image, SizeUnit
+from SegmentationCore.images.cases import inspect_labels
 from SegmentationCore.images.pairing import pair
+from SegmentationCore.images.placing import place_labels
 from SegmentationCore.images.reading import read_labels
 from SegmentationCore.images.sources import Source
 from SegmentationCore.images.structures import LabelContents, Names, parse_absent, renumber
@@ -24,23 +26,36 @@ def compare(
     names: Names | None,
     label_map: LabelMap,
     absent: str | Iterable[str],
+    echo: bool,
     listener: Listener,
 ) -> Evaluation:
     problems = Problems()
     paired = pair(predictions, labels, problems, noun="prediction")
     pairs = [(source, paired[source.name]) for source in predictions if source.name in paired]
-    contents = [_inspect(*files, problems) for files in track(pairs, "Checking", listener)]
+    contents, units = [], set()
+    for files in track(pairs, "Checking", listener):
+        with problems.gather():
+            both, unit = _inspect(*files, echo)
+            contents.append(both)
+            units.add(unit)
     problems.refuse_if_any()
+    if len(units) > 1:
+        listener(Notice("Some cases have no pixel spacing, so all are measured in pixels."))
+    unit = units.pop() if len(units) == 1 else "px"
     if skipped := [source.name for source in predictions if source.name not in paired]:
         listener(Notice(f"Not scored, for want of labels: {', '.join(skipped)}."))
 
     matching = match_labels(*zip(*contents, strict=True), names=names, label_map=label_map)
+    if any(true.is_mask and not true.names for _, true in contents) and not (label_map or names):
+        listener(Notice("Masks of 0 and 255 are taken for the wall. For another, use --label-map."))
     values, titles = list(matching.structures), list(matching.structures.values())
     declared = parse_absent(absent, [source.name for source, _ in pairs], matching.structures)
     overlaps, scores, unscored = Overlaps(), {}, []
     for number, (prediction, label) in enumerate(track(pairs, "Scoring", listener)):
-        predicted, true = _on_one_grid(prediction, label, matching, number)
-        overlaps.add(predicted.voxels, true.voxels)
+        predicted, true = _on_one_grid(prediction, label, matching, number, echo)
+        true = replace(true, spacing_known=unit != "px")
+        shown = true.voxels.any(axis=(1, 2)) if echo else slice(None)
+        overlaps.add(predicted.voxels[shown], true.voxels[shown])
         lacking = [values.index(value) + 1 for value in declared[prediction.name]]
         name = prediction.name
         scores[name], extra = score_case(name, predicted, true, titles, lacking)
@@ -50,29 +65,28 @@ def compare(
         raise _numbering_error(pairs[0][1], matching, crossed)
     for true_index, index in crossed.items():
         listener(Notice(f"The true {titles[true_index - 1]} is predicted as {titles[index - 1]}."))
-    evaluation = summarise(scores, titles, unscored)
+    evaluation = summarise(scores, titles, unscored, unit)
     if not evaluation.labels:
         raise InputError(f"{labels[0].origin} labels nothing to score: check the label values.")
     return evaluation
 
 
-def _inspect(prediction: Source, label: Source, problems: Problems) -> list[LabelContents]:
-    read = []
+def _inspect(prediction: Source, label: Source, echo: bool) -> tuple[list[LabelContents], SizeUnit]:
+    problems, read = Problems(), []
     for source in (prediction, label):
         with problems.gather():
-            read.append(inspect_labels(source))
-    if len(read) == 2:
-        with problems.gather():
-            check_same_place(read[1][0], label, read[0][0], prediction)
-    return [contents for _, contents in read]
+            read.append(inspect_labels(source, echo=echo))
+    problems.refuse_if_any()
+    placed = place_labels(read[1][0], label, read[0][0], prediction)
+    return [contents for _, contents in read], placed.size_unit
 
 
 def _on_one_grid(
-    prediction: Source, label: Source, matching: Matching, number: int
+    prediction: Source, label: Source, matching: Matching, number: int, echo: bool
 ) -> tuple[Image, Image]:
     """Class indices on the labels' grid, widened so that cropped labels hide no false positive."""
-    predicted = read_labels(prediction)[0]
-    true = extended_over(read_labels(label)[0], predicted)
+    predicted, true = (read_labels(source, echo=echo)[0] for source in (prediction, label))
+    true = extended_over(place_labels(true, label, predicted, prediction), predicted)
     return (
         true.with_voxels(renumber(on_grid_of(predicted, true), matching.predicted[number])),
         true.with_voxels(renumber(true.voxels, matching.true[number])),

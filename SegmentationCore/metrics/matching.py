@@ -44,12 +44,10 @@ def match_labels(
     label_map: LabelMap,
 ) -> Matching:
     """Match by `label_map` if there is one; otherwise by name where known, and then by value."""
-    given = parse_names(names, {value for file in labels for value in file.volumes_ml})
+    given = parse_names(names, {value for file in labels for value in file.sizes})
     labels = [replace(file, names=file.names | given) for file in labels]
     # A structure that a prediction lists but does not show is one that the model missed.
-    listing = [
-        replace(f, volumes_ml=dict.fromkeys(f.listed, 0.0) | f.volumes_ml) for f in predictions
-    ]
+    listing = [replace(f, sizes=dict.fromkeys(f.listed, 0.0) | f.sizes) for f in predictions]
     structures = gather_structures(listing, None)
     predicted = [match_values(file, structures) for file in predictions]
 
@@ -65,7 +63,7 @@ def match_labels(
         true = [
             {
                 value: explicit.get(str(value)) or explicit.get(name_key(file.names.get(value, "")))
-                for value in file.volumes_ml
+                for value in file.sizes
             }
             for file in labels
         ]

@@ -7,7 +7,7 @@ import numpy as np
 from SegmentationCore.geometry.image import Array
 
 _SAME_ORGAN_DICE = 0.5
-_OTHER_ORGAN_DICE = 0.1
+_OTHER_ORGAN_DICE = 0.25
 
 
 class Overlaps:

@@ -37,4 +37,4 @@ def _case_means(metric: str, ours: dict[str, Scores], others: dict[str, Scores])
         for name in ours | others
     ]
     defined = [pair for pair in pairs if None not in pair]
-    return list(np.mean(defined, axis=0)) if defined else []
+    return list(np.array(defined, float).mean(axis=0)) if defined else []

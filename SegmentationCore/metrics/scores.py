@@ -1,6 +1,7 @@
 """Dice, surface distances and volumes of one structure, by MONAI's definitions."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
@@ -12,24 +13,22 @@ from SegmentationCore.metrics.results import Scores
 SURFACE_TOLERANCE_MM = 2.0
 
 
-def score(predicted: Array, true: Array, spacing: Sequence[float], voxel_ml: float) -> Scores:
-    """Compare two boolean masks, of which at least one is not empty. `spacing` is in mm."""
+def score(predicted: Array, true: Array, spacing: Sequence[float], voxel_size: float) -> Scores:
+    """Compare two boolean masks, of which at least one is not empty."""
     predicted_size, true_size = np.count_nonzero(predicted), np.count_nonzero(true)
-    volumes = {
-        "predicted_ml": float(predicted_size * voxel_ml),
-        "true_ml": float(true_size * voxel_ml),
-    }
+    sizes = float(predicted_size * voxel_size), float(true_size * voxel_size)
+    scores = partial(Scores, predicted_size=sizes[0], true_size=sizes[1])
     if not (predicted_size and true_size):
-        return Scores(dice=0.0, assd=None, hd95=None, nsd=0.0, **volumes)
+        return scores(dice=0.0, assd=None, hd95=None, nsd=0.0, undefined_distances=1)
     there, back = _surface_distances(_surface(predicted), _surface(true), spacing)
     both = np.concatenate([there, back])
-    return Scores(
+    return scores(
         dice=float(2 * np.count_nonzero(predicted & true) / (predicted_size + true_size)),
         assd=float(both.mean()),
         hd95=float(max(np.percentile(there, 95), np.percentile(back, 95))),
         # The margin keeps a distance of exactly 2 mm inside, whatever the header's rounding.
         nsd=float((both <= SURFACE_TOLERANCE_MM + 1e-5).mean()),
-        **volumes,
+        undefined_distances=0,
     )
 
 

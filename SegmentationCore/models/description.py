@@ -1,11 +1,13 @@
 """Everything in a model file except the weights. Reading it needs no torch."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
-from SegmentationCore.geometry.grid_spec import GridSpec
+from SegmentationCore.errors import InputError
+from SegmentationCore.geometry.grid_spec import FrameGridSpec, GridSpec
 from SegmentationCore.settings import Count, Modality, Widths
 
 FORMAT_VERSION = 1
@@ -14,6 +16,7 @@ SOURCE_ENCODER = "source_encoder"
 SOURCE_GENERATOR = "source_generator"
 TARGET_ENCODER = "target_encoder"
 TARGET_GENERATOR = "target_generator"
+ENCODER = "encoder"
 SEGMENTER = "segmenter"
 DISCRIMINATOR = "discriminator"
 
@@ -25,13 +28,13 @@ class Structure(msgspec.Struct, frozen=True, kw_only=True):
 
     Attributes:
         value: Its value in label files.
-        volume_ml: Its median volume.
+        size: Its median volume in mL or, for echo, its median area in per cent of the window.
         pieces: How many connected pieces it comes in, or None if it is scattered.
     """
 
     name: str
     value: Count
-    volume_ml: Annotated[float, Meta(gt=0)]
+    size: Annotated[float, Meta(gt=0)]
     pieces: Count | None
 
 
@@ -44,20 +47,27 @@ class NetworkSpec(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Stage(msgspec.Struct, frozen=True, kw_only=True):
-    """A pass over a scan. Each route names the networks that a slice goes through, in order."""
+    """A pass over a scan. Each route names the networks that a slice goes through, in order.
+
+    Echo has no translation, and so an empty `translation_route`.
+    """
 
     grid: GridSpec
     route: Route
-    translation_route: Route
+    translation_route: Route = ()
 
 
 class TrainingRecord(msgspec.Struct, frozen=True, kw_only=True):
-    """One run in a model's lineage. `kept_round` is 0 where adaptation changed nothing."""
+    """One run in a model's lineage. For echo, each frame counts as a case.
+
+    `kept_round` is 0 where adaptation changed nothing.
+    """
 
     verb: Literal["pretrain", "adapt"]
     modality: Modality
     cases: int
     labelled_cases: int
+    gazed_cases: int = 0
     seed: int
     settings: dict[str, Any]
     version: str
@@ -66,10 +76,12 @@ class TrainingRecord(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def summary(self) -> str:
+        gaze = f", {self.gazed_cases} with gaze" if self.gazed_cases else ""
         kept = f", kept round {self.kept_round} of {len(self.round_scores) - 1}"
         return (
             f"{'Pre-trained' if self.verb == 'pretrain' else 'Adapted'} on {self.cases} "
-            f"{self.modality.upper()} scans ({self.labelled_cases} labelled): "
+            f"{'echo frames' if self.modality == 'echo' else f'{self.modality.upper()} scans'} "
+            f"({self.labelled_cases} labelled{gaze}): "
             f"{self.settings.get('steps')} steps, seed {self.seed}"
             f"{kept if self.round_scores else ''}, SegAdapt {self.version}."
         )
@@ -89,7 +101,11 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         routes = [(*stage.route, *stage.translation_route) for stage in self.stages]
-        needed = {SOURCE_ENCODER, SOURCE_GENERATOR, SEGMENTER, DISCRIMINATOR}.union(*routes)
+        is_echo = isinstance(self.stages[0].grid, FrameGridSpec)
+        if is_echo != (self.modality == "echo"):
+            raise ValueError("the grid does not fit the modality")
+        others = {ENCODER} if is_echo else {SOURCE_ENCODER, SOURCE_GENERATOR, DISCRIMINATOR}
+        needed = others.union([SEGMENTER], *routes)
         if not needed <= set(self.networks):
             raise ValueError("a network is missing")
         if self.networks[SEGMENTER].channels != len(self.names) + 1:
@@ -98,6 +114,13 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def names(self) -> dict[int, str]:
         return {structure.value: structure.name for structure in self.structures}
+
+    def check_serves(self, modality: Modality, path: Path) -> None:
+        if (modality == "echo") != (self.modality == "echo"):
+            raise InputError(
+                f"{path} is a model for {self.modality}, and cannot take {modality}: echo and "
+                "volumes each need a model that was pre-trained on their kind."
+            )
 
     def stage_for(self, modality: Modality) -> Stage:
         """A target encoder serves its own modality. Any other goes through the source encoder."""

@@ -18,12 +18,14 @@ _MOST_PIECES = 2
 class AnatomySurvey:
     def __init__(self) -> None:
         self._pieces: dict[int, list[int]] = defaultdict(list)
+        self._voxels: dict[int, list[int]] = defaultdict(list)
 
     def add(self, classes: Array) -> None:
-        """Count the pieces in one case's (Z, Y, X) class indices."""
+        """Measure one case's (Z, Y, X) class indices."""
         for index, box in enumerate(ndimage.find_objects(classes), start=1):
             if box is not None:
                 covered = np.cumsum(piece_sizes(classes[box] == index))
+                self._voxels[index].append(int(covered[-1]))
                 self._pieces[index].append(
                     1 + int((covered < _MAIN_PIECES_SHARE * covered[-1]).sum())
                 )
@@ -31,10 +33,13 @@ class AnatomySurvey:
     def shows(self, index: int) -> bool:
         return index in self._pieces
 
+    def sizes(self, voxel_size: float) -> list[list[float]]:
+        return [[count * voxel_size for count in self._voxels[i]] for i in sorted(self._voxels)]
+
     def structures(
-        self, names: Mapping[int, str], volumes_ml: Sequence[Sequence[float]]
+        self, names: Mapping[int, str], sizes: Sequence[Sequence[float]]
     ) -> list[Structure]:
-        """`volumes_ml` has, for each structure, its volume in every case that labels it."""
+        """`sizes` has, for each structure, its size in every case that labels it."""
         structures = []
         for index, (value, name) in enumerate(names.items(), start=1):
             # Not the maximum, which one case with a skipped slice would set.
@@ -43,7 +48,7 @@ class AnatomySurvey:
                 Structure(
                     name=name,
                     value=value,
-                    volume_ml=statistics.median(volumes_ml[index - 1]),
+                    size=statistics.median(sizes[index - 1]),
                     pieces=pieces if pieces <= _MOST_PIECES else None,
                 )
             )

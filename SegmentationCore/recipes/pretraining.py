@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from SegmentationCore.geometry.grid_spec import GridSpec
+from SegmentationCore.geometry.grid_spec import VolumeGridSpec
 from SegmentationCore.losses.adversarial import adversarial_loss, discriminator_loss
 from SegmentationCore.losses.reconstruction import reconstruction_loss
 from SegmentationCore.losses.segmentation import segmentation_losses
@@ -22,6 +22,7 @@ from SegmentationCore.models.description import (
 from SegmentationCore.models.model import Model
 from SegmentationCore.networks.encoder import first_samples
 from SegmentationCore.settings import Modality, PretrainSettings
+from SegmentationCore.training.appearance import vary_appearance
 from SegmentationCore.training.randomness import Randomness
 from SegmentationCore.training.sampling import Batch
 
@@ -29,8 +30,8 @@ _SLICES = 3
 _DISCRIMINATOR_WIDTHS = (16, 24, 32, 48)
 
 
-def source_grid(settings: PretrainSettings) -> GridSpec:
-    return GridSpec(
+def source_grid(settings: PretrainSettings) -> VolumeGridSpec:
+    return VolumeGridSpec(
         spacing=(settings.slice_spacing, settings.pixel_spacing, settings.pixel_spacing),
         window=settings.window,
         multiple=2 ** len(settings.widths),
@@ -78,15 +79,19 @@ class Pretraining:
             "adversarial": settings.adversarial_weight,
             "discriminator": 1.0,
         }
-        self._few = settings.translation_batch_size
+        self._settings = settings
+
+    def inputs(self, batch: Batch, random: Randomness) -> Tensor:
+        return vary_appearance(batch, self._settings.random_appearance, random)
 
     def losses(self, inputs: Tensor, batch: Batch, random: Randomness) -> dict[str, Tensor]:
         features = self.trained[SOURCE_ENCODER](inputs)
         logits = self.trained[SEGMENTER](features)
-        cross_entropy, dice = segmentation_losses(logits, batch.classes[:, 1], batch.known)
+        cross_entropy, dice = segmentation_losses(logits, batch.target, batch.known)
 
-        clean = batch.images[: self._few]
-        restored = self.trained[SOURCE_GENERATOR](first_samples(features, self._few))
+        few = self._settings.translation_batch_size
+        clean = batch.images[:few]
+        restored = self.trained[SOURCE_GENERATOR](first_samples(features, few))
         # One backward pass serves both players, so each loss must reach only its own weights.
         discriminator = self.trained[DISCRIMINATOR]
         fooled = discriminator.requires_grad_(False)(restored)

@@ -25,6 +25,7 @@ from SegmentationCore.models.model import Model
 from SegmentationCore.networks.decoder import Decoder
 from SegmentationCore.networks.encoder import first_samples
 from SegmentationCore.settings import AdaptSettings, Modality
+from SegmentationCore.training.appearance import vary_appearance
 from SegmentationCore.training.randomness import Randomness
 from SegmentationCore.training.sampling import Batch
 
@@ -72,11 +73,14 @@ class Translation:
         prototypes = self._segmenter.prototypes()
         self._class_prior = torch.full_like(prototypes[:, 0], 1 / len(prototypes))
 
+    def inputs(self, batch: Batch, random: Randomness) -> Tensor:
+        return vary_appearance(batch, self._settings.random_appearance, random)
+
     def losses(self, inputs: Tensor, batch: Batch, random: Randomness) -> dict[str, Tensor]:
         features = self._networks[TARGET_ENCODER](inputs)
         hidden = self._segmenter.hidden(features)
         logits = self._segmenter.read_out(hidden)
-        cross_entropy, dice = segmentation_losses(logits, batch.classes[:, 1], batch.known)
+        cross_entropy, dice = segmentation_losses(logits, batch.target, batch.known)
         losses = {"cross_entropy": cross_entropy, "dice": dice}
 
         few = self._settings.translation_batch_size

@@ -1,4 +1,4 @@
-"""`cases.csv`: a row for each case that was segmented into a folder."""
+"""The CSV files of `segment`: a row for each case, and one for each frame of a cine."""
 
 import csv
 import io
@@ -8,7 +8,6 @@ from pathlib import Path
 from SegmentationCore.outputs import is_own_result, write_result
 from SegmentationCore.results import CaseResult
 
-_FIRST_COLUMNS = ["case", "status", "quality", "flags", "error"]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -19,12 +18,29 @@ def write_cases_csv(path: Path, cases: Sequence[CaseResult]) -> None:
         with path.open(encoding="utf-8", newline="") as earlier:
             rows = {row["case"]: row for row in csv.DictReader(earlier)}
     rows |= {row["case"]: row for row in map(_row, cases)}
+    write_result(path, _csv_bytes(list(rows.values())))
+
+
+def areas_csv_bytes(case: CaseResult) -> bytes:
+    """A row for each frame of a cine."""
+    rows = []
+    for frame, areas in enumerate(zip(*case.areas.values(), strict=True)):
+        time = {"time_ms": f"{frame * case.frame_ms:.1f}"} if case.frame_ms else {}
+        sizes = _sizes(dict(zip(case.areas, areas, strict=True)), case.unit)
+        rows.append({"frame": str(frame), **time, **sizes})
+    return _csv_bytes(rows)
+
+
+def _csv_bytes(rows: Sequence[dict[str, str]]) -> bytes:
     text = io.StringIO()
-    columns = dict.fromkeys([*_FIRST_COLUMNS, *(column for row in rows.values() for column in row)])
-    writer = csv.DictWriter(text, list(columns))
+    writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)))
     writer.writeheader()
-    writer.writerows(rows.values())
-    write_result(path, text.getvalue().encode(errors="replace"))
+    writer.writerows(rows)
+    return text.getvalue().encode(errors="replace")
+
+
+def _sizes(sizes: dict[str, float], unit: str) -> dict[str, str]:
+    return {_as_text(f"{name}_{unit.lower()}"): f"{size:.2f}" for name, size in sizes.items()}
 
 
 def _row(case: CaseResult) -> dict[str, str]:
@@ -34,7 +50,9 @@ def _row(case: CaseResult) -> dict[str, str]:
         "quality": "" if case.quality is None else f"{case.quality:.3f}",
         "flags": _as_text("; ".join(case.flags)),
         "error": _as_text(case.error),
-        **{_as_text(f"{name}_ml"): f"{volume:.2f}" for name, volume in case.volumes_ml.items()},
+        **_sizes(case.sizes, case.unit),
+        **_sizes({name: min(areas) for name, areas in case.areas.items()}, f"min_{case.unit}"),
+        **_sizes({name: max(areas) for name, areas in case.areas.items()}, f"max_{case.unit}"),
     }
 
 

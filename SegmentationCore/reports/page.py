@@ -16,25 +16,26 @@ class CaseFigure:
     """`pictures` maps captions to data URIs."""
 
     name: str
-    quality: float
+    quality: float | None
     flags: Sequence[str]
     pictures: dict[str, str]
 
 
 def report_bytes(
     title: str,
-    description: ModelDescription,
+    description: ModelDescription | None,
     *,
     notes: Sequence[str],
     tables: Sequence[Table],
     figures: Sequence[CaseFigure],
     curves: str | None = None,
 ) -> bytes:
+    """Without a model there are no predictions, and the figures make a contact sheet."""
     source = resources.files(__package__).joinpath("page.html").read_text("utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
     legend = {
         structure.name: "#" + bytes(round(255 * part) for part in class_colour(index)).hex()
-        for index, structure in enumerate(description.structures, start=1)
+        for index, structure in enumerate(description.structures if description else (), start=1)
     }
     page: str = template.render(
         title=title,
@@ -42,7 +43,7 @@ def report_bytes(
         tables=tables,
         curves=curves,
         legend=legend,
-        figures=sorted(figures, key=lambda figure: figure.quality),
-        lineage=description.lineage,
+        figures=sorted(figures, key=lambda figure: figure.quality or 0),
+        model=description,
     )
     return page.encode(errors="replace")

@@ -20,11 +20,25 @@ def telling_slices(classes: Array) -> list[int]:
     return [int(z) for z in np.quantile(candidates, [0.8, 0.55, 0.3], method="nearest")]
 
 
-def picture(slices: Array, classes: Array | None = None) -> str:
-    """(N, Y, X) in 0..1, one above the other and with `classes` drawn on, as a data URI."""
-    grey = Picture.fromarray((np.concatenate(slices) * 255).astype(np.uint8))
-    size = (grey.width * _ENLARGEMENT, grey.height * _ENLARGEMENT)
-    pixels = np.array(grey.resize(size, Picture.Resampling.BICUBIC).convert("RGB"))
+def telling_frames(classes: Array) -> list[int]:
+    """The frames of (T, Y, X) in which the structures are largest and smallest."""
+    areas = np.count_nonzero(classes, axis=(1, 2))
+    return sorted({int(areas.argmax()), int(areas.argmin())})
+
+
+def picture(slices: Array, classes: Array | None = None, *, heat: Array | None = None) -> str:
+    """(N, Y, X) in 0..1, one above the other, with `classes` or `heat` drawn on, as a data URI."""
+    colours = np.concatenate(slices)[..., None].repeat(3, axis=2)
+    if heat is not None:
+        level = np.concatenate(heat / heat.max(axis=(1, 2), keepdims=True).clip(min=1e-30))[
+            ..., None
+        ]
+        # From red through yellow to white.
+        glow = (3 * level + np.array([1, -0.6, -2.2])).clip(0, 1)
+        colours = colours + (glow - colours) * (3 * level).clip(max=0.8)
+    small = Picture.fromarray((colours * 255).astype(np.uint8))
+    size = (small.width * _ENLARGEMENT, small.height * _ENLARGEMENT)
+    pixels = np.array(small.resize(size, Picture.Resampling.BICUBIC))
     if classes is not None:
         labels = np.concatenate(classes).repeat(_ENLARGEMENT, 0).repeat(_ENLARGEMENT, 1)
         neighbours = [np.roll(labels, shift, axis) for shift in (-1, 1) for axis in (0, 1)]

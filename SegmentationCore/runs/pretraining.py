@@ -1,31 +1,35 @@
 """From checked, labelled cases to a source model and its report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-
-import torch
+from dataclasses import replace
+from typing import TypeVar
 
 from SegmentationCore.errors import InputError
 from SegmentationCore.events import track
-from SegmentationCore.geometry.working_grid import WorkingGrid
-from SegmentationCore.images.cases import Case, case_table
+from SegmentationCore.geometry.grid_spec import FrameGridSpec, GridSpec
+from SegmentationCore.geometry.working_grid import working_grid
+from SegmentationCore.images.cases import Case
 from SegmentationCore.images.reading import read_scan
 from SegmentationCore.inference.segmenter import Segmenter
 from SegmentationCore.metrics.case import score_case
 from SegmentationCore.metrics.results import Evaluation, summarise
-from SegmentationCore.models.description import Structure
+from SegmentationCore.models.description import ModelDescription, Structure
 from SegmentationCore.models.model import Model
 from SegmentationCore.recipes.anatomy import AnatomySurvey
 from SegmentationCore.recipes.pretraining import Pretraining, source_description, source_grid
+from SegmentationCore.recipes.teacher import TeacherTraining, teacher_description
 from SegmentationCore.reports.page import CaseFigure
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.figures import case_figure
 from SegmentationCore.runs.request import TrainingRequest
 from SegmentationCore.runs.training_run import TrainingRun
-from SegmentationCore.settings import PretrainSettings
+from SegmentationCore.settings import EchoPretrainSettings, PretrainSettings, SourceSettings
 from SegmentationCore.training.budget import seconds_for
 from SegmentationCore.training.case_store import CaseStore
-from SegmentationCore.training.loop import Trainer
+from SegmentationCore.training.loop import Recipe, Trainer
+
+Settings = TypeVar("Settings", bound=SourceSettings)
 
 
 def run_pretraining(
@@ -34,67 +38,111 @@ def run_pretraining(
     validation_cases: Sequence[Case],
     names: Mapping[int, str],
 ) -> TrainingResult:
-    run = TrainingRun(request, PretrainSettings)
-    grid = source_grid(run.settings)
-    with closing(CaseStore(classes=len(names) + 1)) as store:
-        run.load(cases, grid, store)
-        structures = _survey(store, cases, names)
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(request.seed)
-            model = Model.untrained(source_description(structures, request.modality, run.settings))
-        run.device.place(model.networks)
-        segmenter = Segmenter(model, request.modality, run.device)
+    def train(
+        run: TrainingRun[Settings],
+        grid: GridSpec,
+        describe: Callable[[list[Structure]], ModelDescription],
+        recipe: Callable[[Model, Settings], Recipe],
+    ) -> TrainingResult:
+        with closing(CaseStore(classes=len(names) + 1)) as store:
+            run.load(cases, grid, store)
+            with run.seeded():
+                model = Model.untrained(describe(_survey(store, grid, cases, names)))
+            run.device.place(model.networks)
+            segmenter = Segmenter(model, request.modality, run.device)
 
-        shown = validation_cases or cases
-        sample = store.volume(store.cases[0])
-        run.fit_budget(
-            model,
-            Pretraining,
-            store,
-            lambda: len(shown) * seconds_for(lambda: segmenter.predict(sample)),
+            reviewed = validation_cases or cases
+            shown = [reviewed[number] for number in run.to_show(len(reviewed))]
+            passes, sample = len(shown) + len(validation_cases), store.volume(store.cases[0])
+            run.fit_budget(
+                model,
+                recipe,
+                store,
+                lambda: passes * seconds_for(lambda: segmenter.predict(sample)),
+            )
+            Trainer(
+                recipe(model, run.settings),
+                store,
+                grid=grid,
+                settings=run.settings,
+                seed=request.seed,
+                device=run.device,
+                listener=request.tell,
+            ).run_until(run.settings.steps)
+            model = run.save(model, "pretrain", store)
+        figures = [_figure(request, segmenter, c) for c in track(shown, "Reporting", request.tell)]
+        scores = _validate(request, segmenter, validation_cases, list(names.values()))
+        return run.report("Pre-training", model, figures, scores)
+
+    if request.modality == "echo":
+        echo = TrainingRun(request, EchoPretrainSettings)
+        return train(
+            echo,
+            FrameGridSpec(window=echo.settings.window),
+            lambda structures: teacher_description(structures, echo.settings),
+            TeacherTraining,
         )
-        Trainer(
-            Pretraining(model, run.settings),
-            store,
-            grid=grid,
-            settings=run.settings,
-            seed=request.seed,
-            device=run.device,
-            listener=request.tell,
-        ).run_until(run.settings.steps)
-        model = run.save(model, "pretrain", store)
-    figures, evaluation = _review(request, segmenter, shown, list(names.values()))
-    return run.report("Pre-training", model, figures, evaluation if validation_cases else None)
+    volumes = TrainingRun(request, PretrainSettings)
+    return train(
+        volumes,
+        source_grid(volumes.settings),
+        lambda structures: source_description(structures, request.modality, volumes.settings),
+        Pretraining,
+    )
 
 
-def _survey(store: CaseStore, cases: Sequence[Case], names: Mapping[int, str]) -> list[Structure]:
+def _survey(
+    store: CaseStore, grid: GridSpec, cases: Sequence[Case], names: Mapping[int, str]
+) -> list[Structure]:
     survey = AnatomySurvey()
     for case in store.cases:
         survey.add(store.classes(case).numpy())
+    is_echo = isinstance(grid, FrameGridSpec)
     if lost := [name for index, name in enumerate(names.values(), 1) if not survey.shows(index)]:
+        remedy = "raise window" if is_echo else "lower pixel_spacing and slice_spacing"
         raise InputError(
             f"The labels of {', '.join(lost)} are too thin for the working grid: "
-            "lower pixel_spacing and slice_spacing with --set."
+            f"{remedy} with --set."
         )
-    columns = zip(*case_table(cases, names).cases.values(), strict=True)
-    return survey.structures(names, [[ml for ml in c if isinstance(ml, float)] for c in columns])
+    if is_echo:
+        return survey.structures(names, survey.sizes(grid.voxel_size))
+    volumes = [
+        [case.size_of(index) for case in cases if index in case.classes.values()]
+        for index in range(1, len(names) + 1)
+    ]
+    return survey.structures(names, volumes)
 
 
-def _review(
+def _figure(request: TrainingRequest, segmenter: Segmenter, case: Case) -> CaseFigure:
+    scan = read_scan(case.scan, request.modality)
+    working, true = (
+        working_grid(scan, request.modality, segmenter.stage.grid),
+        case.read_classes(scan),
+    )
+    assert true is not None
+    beside = {"Labels": working.classes_from_native(true).numpy()}
+    prediction = segmenter.predict(working.volume)
+    return case_figure(case.scan.name, working.volume, segmenter, prediction, beside=beside)
+
+
+def _validate(
     request: TrainingRequest, segmenter: Segmenter, cases: Sequence[Case], names: Sequence[str]
-) -> tuple[list[CaseFigure], Evaluation]:
-    figures, scores, unscored = [], {}, []
-    for case in track(cases, "Reporting", request.tell):
-        name, scan = case.scan.name, read_scan(case.scan, request.modality)
-        true = case.read_classes(scan)
+) -> Evaluation | None:
+    if not cases:
+        return None
+    scores, unscored = {}, []
+    all_spaced = all(case.spacing_known for case in cases)
+    for case in track(cases, "Validating", request.tell):
+        scan = read_scan(case.scan, request.modality)
+        working, true = (
+            working_grid(scan, request.modality, segmenter.stage.grid),
+            case.read_classes(scan),
+        )
         assert true is not None
-        working = WorkingGrid(scan, request.modality, segmenter.stage.grid)
-        prediction = segmenter.predict(working.volume)
-        beside = {"Labels": working.classes_from_native(true).numpy()}
-        figures.append(case_figure(name, working.volume, segmenter, prediction, beside=beside))
-        predicted = scan.with_voxels(working.classes_to_native(prediction.probabilities))
+        predicted = working.classes_to_native(segmenter.predict(working.volume).probabilities)
+        scan, name = replace(scan, spacing_known=all_spaced), case.scan.name
         scores[name], extra = score_case(
-            name, predicted, scan.with_voxels(true), names, case.absent
+            name, scan.with_voxels(predicted), scan.with_voxels(true), names, case.absent
         )
         unscored += extra
-    return figures, summarise(scores, names, unscored)
+    return summarise(scores, names, unscored, scan.size_unit)

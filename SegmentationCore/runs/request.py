@@ -11,7 +11,8 @@ from SegmentationCore.events import Event, Listener, Progress
 from SegmentationCore.images.cases import Case
 from SegmentationCore.models.header import SUFFIX
 from SegmentationCore.outputs import check_outputs
-from SegmentationCore.settings import Modality, TrainingSettings, check_device, resolve
+from SegmentationCore.presets import resolve
+from SegmentationCore.settings import Modality, TrainingSettings, check_device
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +46,8 @@ class TrainingRequest:
             check_device(self.device)
         if self.minutes is not None and not 0 < self.minutes < math.inf:
             problems.add(f"--minutes {self.minutes:g} is no time to train in: give more than 0.")
-        if self.minutes is not None and "steps" in self.overrides:
-            problems.add("--minutes and --set steps both set the length of training: give one.")
+        if self.minutes is not None and {"steps", "epochs"} & set(self.overrides):
+            problems.add("--minutes and --set both set the length of training: give one.")
         if not 0 <= self.seed < 2**63:
             problems.add(f"--seed {self.seed} is out of range: give a whole number from 0 up.")
 

@@ -1,34 +1,39 @@
 """The steps that pre-training and adaptation share, before and after the loop."""
 
 import copy
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Generic, Literal
 
 import msgspec
+import torch
 from msgspec.structs import replace
 
 from SegmentationCore import tables
 from SegmentationCore.device import Device
-from SegmentationCore.events import CaseTable, Notice, ignore, track
+from SegmentationCore.events import CaseTable, GazeTally, Notice, ignore
 from SegmentationCore.geometry.grid_spec import GridSpec
-from SegmentationCore.geometry.working_grid import WorkingGrid
 from SegmentationCore.images.cases import Case
-from SegmentationCore.images.reading import read_scan
 from SegmentationCore.metrics.results import Evaluation
 from SegmentationCore.models.description import TrainingRecord
 from SegmentationCore.models.model import Model
 from SegmentationCore.models.weights import model_bytes
 from SegmentationCore.outputs import write_result
+from SegmentationCore.presets import Settings, resolve
 from SegmentationCore.reports.curves import training_curves
 from SegmentationCore.reports.page import CaseFigure, report_bytes
 from SegmentationCore.results import TrainingResult
+from SegmentationCore.runs.loading import load_cases
 from SegmentationCore.runs.request import TrainingRequest
-from SegmentationCore.settings import Settings, resolve
+from SegmentationCore.settings import SourceSettings
 from SegmentationCore.training.budget import steps_within
-from SegmentationCore.training.case_store import CaseStore
+from SegmentationCore.training.case_store import CaseStore, StoredCase
 from SegmentationCore.training.loop import Recipe, Trainer
 from SegmentationCore.training.self_training import Outcome
 from SegmentationCore.version import __version__
+
+_MOST_FIGURES = 60
 
 
 class TrainingRun(Generic[Settings]):
@@ -40,15 +45,24 @@ class TrainingRun(Generic[Settings]):
         precision = str(self.device.dtype).removeprefix("torch.")
         request.tell(Notice(f"Preset {preset}, on {self.device.where} in {precision}."))
 
-    def load(self, cases: Sequence[Case], grid: GridSpec, store: CaseStore) -> None:
-        for case in track(cases, "Loading", self._request.tell):
-            scan = read_scan(case.scan, self._request.modality)
-            working = WorkingGrid(scan, self._request.modality, grid)
-            stored = store.add(working.volume)
-            if (native := case.read_classes(scan)) is not None:
-                stored.annotated[[*case.classes.values(), *case.absent]] = True
-                known = stored.known | stored.annotated
-                store.label(stored, working.classes_from_native(native), known)
+    def load(
+        self, cases: Sequence[Case], grid: GridSpec, store: CaseStore
+    ) -> list[dict[int, StoredCase]]:
+        return load_cases(
+            cases,
+            self._request.modality,
+            grid,
+            store,
+            labelled_only=isinstance(self.settings, SourceSettings),
+            listener=self._request.tell,
+        )
+
+    @contextmanager
+    def seeded(self) -> Iterator[None]:
+        """For making new networks, without disturbing the caller's random numbers."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(self._request.seed)
+            yield
 
     def fit_budget(
         self,
@@ -57,9 +71,15 @@ class TrainingRun(Generic[Settings]):
         store: CaseStore,
         other_seconds: Callable[[], float],
     ) -> None:
-        """Replace `steps` by what fits in the requested minutes, if there are any."""
-        request = self._request
+        """Replace `steps` by what fits in the requested minutes or epochs, if there are any."""
+        request, settings = self._request, self.settings
+        self.settings = replace(settings, epochs=0)
         if request.minutes is None:
+            if settings.epochs:
+                batches = math.ceil(
+                    sum(case.shape[0] for case in store.cases) / settings.batch_size
+                )
+                self.settings = replace(self.settings, steps=settings.epochs * batches)
             return
         spare = Trainer(
             recipe(copy.deepcopy(model), self.settings),
@@ -74,6 +94,13 @@ class TrainingRun(Generic[Settings]):
         self.settings = replace(self.settings, steps=steps)
         request.tell(Notice(f"{request.minutes:g} minutes allow {steps} steps."))
 
+    def to_show(self, count: int) -> range:
+        """Which cases the report has pictures of."""
+        shown = range(0, count, math.ceil(count / _MOST_FIGURES))
+        if len(shown) < count:
+            self._request.tell(Notice(f"The report shows {len(shown)} of the {count} cases."))
+        return shown
+
     def save(
         self,
         model: Model,
@@ -87,6 +114,7 @@ class TrainingRun(Generic[Settings]):
             modality=self._request.modality,
             cases=len(store.cases),
             labelled_cases=sum(bool(case.annotated.any()) for case in store.cases),
+            gazed_cases=sum(case.gaze_offset is not None for case in store.cases),
             seed=self._request.seed,
             settings=msgspec.json.decode(msgspec.json.encode(self.settings)),
             version=__version__,
@@ -107,7 +135,8 @@ class TrainingRun(Generic[Settings]):
     ) -> TrainingResult:
         request, history = self._request, self._request.history
         shown = [tables.scores(validation, "Validation")] if validation else []
-        shown += [tables.labelled_volumes(e) for e in history if isinstance(e, CaseTable)]
+        shown += [tables.labelled_sizes(e) for e in history if isinstance(e, CaseTable)]
+        shown += [tables.gaze_use(e) for e in history if isinstance(e, GazeTally)]
         page = report_bytes(
             title,
             model.description,

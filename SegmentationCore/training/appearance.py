@@ -1,4 +1,4 @@
-"""Changes of contrast, sharpness and noise, applied to a whole batch at once."""
+"""Changes of MRI and CT slices' contrast, sharpness and noise, a whole batch at once."""
 
 import torch
 import torch.nn.functional as F
@@ -70,11 +70,11 @@ def _scanner_effects(images: Tensor, random: Randomness) -> Tensor:
         -0.25, 0.25, count, 1, 1, 1
     )
     noise = random.normal(*images.shape) * random.uniform(0, 0.2, count, 1, 1, 1) ** 2
-    shaded = (_blur(images, random) + 1e-4).log_().mul_(gamma).add_(gain).exp_()
+    shaded = (random_blur(images, random) + 1e-4).log_().mul_(gamma).add_(gain).exp_()
     return shaded.add_(noise).clamp_(0, 1)
 
 
-def _blur(images: Tensor, random: Randomness) -> Tensor:
+def random_blur(images: Tensor, random: Randomness) -> Tensor:
     count, channels, *_ = images.shape
     side = random.uniform(0, 0.3, count).repeat_interleave(channels)
     taps = torch.stack([side, 1 - 2 * side, side], dim=1)

@@ -21,6 +21,7 @@ class StoredCase:
         known: (C,), which classes the labels annotate.
         annotated: (C,), the structures with true labels, which pseudo-labels must not replace.
         slices_of: For each structure in the labels, the slices that show it.
+        gaze_offset: Where its heatmap is kept, if it has one.
     """
 
     shape: tuple[int, ...]
@@ -28,6 +29,7 @@ class StoredCase:
     known: Tensor
     annotated: Tensor
     slices_of: tuple[Array, ...] = ()
+    gaze_offset: int | None = None
 
 
 class CaseStore:
@@ -58,6 +60,23 @@ class CaseStore:
         shown = np.stack([np.bincount(z.ravel(), minlength=len(known)) for z in classes.numpy()])
         case.known = known
         case.slices_of = tuple(np.flatnonzero(counts) for counts in shown.T[1:] if counts.any())
+
+    def annotate(self, case: StoredCase, classes: Tensor, structures: list[int]) -> None:
+        """Give a case true labels for these class indices."""
+        case.annotated[structures] = True
+        self.label(case, classes, case.known | case.annotated)
+
+    def set_gaze(self, case: StoredCase, heatmap: Tensor) -> None:
+        """(Z, Y, X), of which only the proportions count."""
+        if case.gaze_offset is None:
+            case.gaze_offset = self._size
+            self._size += heatmap.numel() * _VOXEL_BYTES
+        self._write(case.gaze_offset, (heatmap / heatmap.max().clamp(min=1e-30)).half())
+
+    def gaze(self, case: StoredCase) -> Tensor:
+        if case.gaze_offset is None:
+            return torch.zeros(case.shape)
+        return self._read(case, case.gaze_offset, None, torch.float16).float()
 
     def volume(self, case: StoredCase, slices: Array | None = None) -> Tensor:
         return self._read(case, case.offset, slices, torch.float16).float()

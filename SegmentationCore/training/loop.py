@@ -13,7 +13,6 @@ from SegmentationCore.errors import TrainingError
 from SegmentationCore.events import Listener, Losses, Progress
 from SegmentationCore.geometry.grid_spec import GridSpec
 from SegmentationCore.settings import TrainingSettings
-from SegmentationCore.training.appearance import vary_appearance
 from SegmentationCore.training.case_store import CaseStore
 from SegmentationCore.training.optimiser import make_optimisers
 from SegmentationCore.training.randomness import Randomness
@@ -29,12 +28,15 @@ class Recipe(Protocol):
     trained: nn.ModuleDict
     weights: dict[str, float]
 
+    def inputs(self, batch: Batch, random: Randomness) -> Tensor:
+        """`batch.images` with their appearance varied."""
+
     def losses(self, inputs: Tensor, batch: Batch, random: Randomness) -> dict[str, Tensor]:
-        """Unweighted terms. `inputs` is `batch.images` with its appearance varied."""
+        """Unweighted terms."""
 
 
 class Trainer:
-    """Trains a recipe on a one-cycle schedule. Raise from the listener to cancel."""
+    """Trains a recipe. Raise from the listener to cancel."""
 
     def __init__(
         self,
@@ -73,12 +75,14 @@ class Trainer:
         settings = self._settings
         random = Randomness(seed=self._seed, step=self.step, device=self._device.where)
         batch = draw_batch(self._store, self._grid, settings, random)
-        inputs = self._device.feed(vary_appearance(batch, settings.random_appearance, random))
+        inputs = self._device.feed(self._recipe.inputs(batch, random))
         with self._device.autocast():
             losses = self._recipe.losses(inputs, batch, random)
         total = torch.stack([self._recipe.weights[name] * losses[name] for name in losses]).sum()
 
-        rate = settings.learning_rate * _one_cycle((self.step + 0.5) / settings.steps)
+        rate = settings.learning_rate
+        if settings.schedule == "cycle":
+            rate *= _one_cycle((self.step + 0.5) / settings.steps)
         self._recipe.trained.zero_grad()
         self._scaler.scale(total).backward()
         for optimiser in self._optimisers:

@@ -1,4 +1,4 @@
-"""Muon for the hidden convolutions, beside AdamW for all other weights."""
+"""The optimisers. By default, Muon for the hidden convolutions and AdamW for all else."""
 
 from collections.abc import Iterable
 
@@ -41,6 +41,8 @@ def make_optimisers(
     networks: nn.Module, *, kind: str, weight_decay: float
 ) -> list[torch.optim.Optimizer]:
     weights = list(networks.parameters())
+    if kind == "rmsprop":
+        return [torch.optim.RMSprop(weights, weight_decay=weight_decay)]
     hidden = [w for w in weights if kind == "muon" and w.ndim == 4 and w.shape[2] == 3]
     others = [w for w in weights if not any(w is taken for taken in hidden)]
     fused = torch.__version__ >= "2.4"

@@ -11,14 +11,14 @@ class Randomness:
     def __init__(self, *, seed: int, step: int, device: torch.device) -> None:
         self.host = np.random.default_rng([seed, step])
         self.generator = torch.Generator(device).manual_seed(int(self.host.integers(1 << 62)))
-        self._device = device
+        self.device = device
 
     def uniform(self, low: float, high: float, *shape: int) -> Tensor:
-        values = torch.empty(shape, device=self._device)
+        values = torch.empty(shape, device=self.device)
         return values.uniform_(low, high, generator=self.generator)
 
     def normal(self, *shape: int) -> Tensor:
-        return torch.randn(shape, generator=self.generator, device=self._device)
+        return torch.randn(shape, generator=self.generator, device=self.device)
 
     def chance(self, probability: float, *shape: int) -> Tensor:
         return self.uniform(0, 1, *shape) < probability
@@ -31,6 +31,6 @@ class Randomness:
         return rows @ self.normal(batch, channels, knots, knots) @ columns.T
 
     def _blend(self, knots: int, length: int) -> Tensor:
-        places = torch.linspace(0, knots - 1, length, device=self._device)
-        weights = (-((places[:, None] - torch.arange(knots, device=self._device)) ** 2)).exp()
+        places = torch.linspace(0, knots - 1, length, device=self.device)
+        weights = (-((places[:, None] - torch.arange(knots, device=self.device)) ** 2)).exp()
         return weights / weights.square().sum(dim=1, keepdim=True).sqrt()

@@ -15,8 +15,6 @@ from SegmentationCore.training.case_store import CaseStore, StoredCase
 from SegmentationCore.training.randomness import Randomness
 
 _ON_STRUCTURE = 0.65
-_SHIFT = 0.1
-_STRETCH = 0.12
 _SWELLING = (math.log(0.7), math.log(2.5))
 
 
@@ -24,14 +22,23 @@ _SWELLING = (math.log(0.7), math.log(2.5))
 class Batch:
     """
     Attributes:
-        images: (B, 3, H, W) in 0..1: a slice between its two neighbours.
-        classes: (B, 3, H, W), int64, for the same three slices.
+        images: (B, S, H, W) in 0..1: a slice between its two neighbours, or one frame.
+        classes: (B, S, H, W), int64, for the same slices.
         known: (B, C), which classes each sample's labels annotate.
+        zoom: (B, 2), how much each sample was enlarged along y and x.
+        gaze: (B, H, W), heatmaps that are 0 for samples without one. None if no case has gaze.
     """
 
     images: Tensor
     classes: Tensor
     known: Tensor
+    zoom: Tensor
+    gaze: Tensor | None = None
+
+    @property
+    def target(self) -> Tensor:
+        """(B, H, W), the classes of the slice that is segmented."""
+        return self.classes[:, self.classes.shape[1] // 2]
 
 
 def draw_batch(
@@ -41,9 +48,9 @@ def draw_batch(
         store.cases[i] for i in random.host.integers(len(store.cases), size=settings.batch_size)
     ]
     canvas = [max(case.shape[axis] for case in cases) for axis in (1, 2)]
-    images, classes = torch.zeros(2, len(cases), 3, *canvas)
+    images, classes = torch.zeros(2, len(cases), len(grid.offsets), *canvas)
     for index, case in enumerate(cases):
-        slices = _choose_slices(case, grid.slice_gap, random.host)
+        slices = _choose_slices(case, grid.offsets, random.host)
         top, left = (
             (outer - inner) // 2 for outer, inner in zip(canvas, case.shape[1:], strict=True)
         )
@@ -51,24 +58,30 @@ def draw_batch(
         images[centred] = store.volume(case, slices)
         classes[centred] = store.classes(case, slices)
 
-    organs = torch.tensor([_choose_organ(labels[1].numpy(), random.host) for labels in classes])
-    places = _random_places(grid.window, canvas, organs, settings, random)
-    device = places.device
+    middles = classes[:, classes.shape[1] // 2].numpy()
+    organs = torch.tensor([_choose_organ(labels, random.host) for labels in middles])
+    places, zoom = _random_places(grid.window, canvas, organs, settings, random)
+    device, gaze = places.device, None
+    if any(case.gaze_offset is not None for case in store.cases):
+        heatmaps = torch.stack([store.gaze(case) for case in cases])
+        gaze = F.grid_sample(heatmaps.to(device), places, align_corners=False)[:, 0]
     return Batch(
         images=F.grid_sample(images.to(device), places, align_corners=False),
         classes=F.grid_sample(classes.to(device), places, "nearest", align_corners=False).long(),
         known=torch.stack([case.known for case in cases]).to(device),
+        zoom=zoom,
+        gaze=gaze,
     )
 
 
-def _choose_slices(case: StoredCase, gap: int, host: np.random.Generator) -> Array:
+def _choose_slices(case: StoredCase, offsets: tuple[int, ...], host: np.random.Generator) -> Array:
     # Choosing the structure first gives small ones as many samples as large ones.
     if case.slices_of and host.random() < _ON_STRUCTURE:
         centre = host.choice(case.slices_of[host.integers(len(case.slices_of))])
     else:
         centre = host.integers(case.shape[0])
-    reach = round(gap * host.uniform(0.6, 1.4))
-    return np.array([centre - reach, centre, centre + reach]).clip(0, case.shape[0] - 1)
+    reach = np.rint(np.multiply(offsets, host.uniform(0.6, 1.4))).astype(int)
+    return np.asarray((centre + reach).clip(0, case.shape[0] - 1))
 
 
 def _choose_organ(classes: Array, host: np.random.Generator) -> tuple[float, float, float]:
@@ -101,13 +114,13 @@ def _random_places(
     organs: Tensor,
     settings: TrainingSettings,
     random: Randomness,
-) -> Tensor:
-    """(B, H, W, 2) for `grid_sample`. It never mirrors, which would swap left and right."""
+) -> tuple[Tensor, Tensor]:
+    """(B, H, W, 2) for `grid_sample`, and the zoom. Never a mirror, which swaps left and right."""
     count = settings.batch_size
     angle = random.uniform(-1, 1, count) * math.radians(settings.rotation)
     rotation = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], dim=1)
     zoom = random.uniform(-1, 1, count, 1, 1) * math.log(settings.zoom)
-    scale = (zoom + random.uniform(-_STRETCH, _STRETCH, count, 2, 1)).exp()
+    scale = (zoom + random.uniform(-settings.stretch, settings.stretch, count, 2, 1)).exp()
 
     half_window, half_canvas = (
         torch.tensor([[size[1] / 2], [size[0] / 2]], device=angle.device)
@@ -117,8 +130,9 @@ def _random_places(
     pixels = torch.stack(torch.meshgrid(columns, rows, indexing="xy")).flatten(1)
     warp = random.smooth_field(count, 2, knots=5, size=window).flatten(2)
     warp = warp * random.uniform(0, 2 * settings.warp, count, 1, 1) * half_window
-    slack = (half_canvas - half_window) / 2 + 2 * _SHIFT * half_window
+    slack = (half_canvas - half_window) / 2 + 2 * settings.shift * half_window
     shift = random.uniform(-1, 1, count, 2, 1) * slack
     places = (rotation.view(count, 2, 2) * scale) @ (pixels + warp) + shift
     places = _swollen(places, organs.to(places.device), settings.swelling, 0.35 * window[0], random)
-    return (places / half_canvas).view(count, 2, *window).permute(0, 2, 3, 1).contiguous()
+    places = (places / half_canvas).view(count, 2, *window).permute(0, 2, 3, 1).contiguous()
+    return places, 1 / scale[:, :, 0].flip(1)

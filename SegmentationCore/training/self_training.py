@@ -15,11 +15,12 @@ from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.prediction import Predictor
 from SegmentationCore.inference.quality import judge
 from SegmentationCore.models.model import Model
-from SegmentationCore.settings import AdaptSettings
-from SegmentationCore.training.case_store import CaseStore
+from SegmentationCore.settings import SelfTrainingSettings
+from SegmentationCore.training.case_store import CaseStore, StoredCase
 from SegmentationCore.training.loop import Recipe, Trainer
 
 Repair = Callable[[Tensor, Tensor], Tensor]
+Agreement = Callable[[StoredCase, Tensor], float]
 
 _SECOND_VIEW_GAMMA = 0.7
 
@@ -38,12 +39,16 @@ def self_train(
     repair: Repair,
     store: CaseStore,
     *,
-    settings: AdaptSettings,
+    settings: SelfTrainingSettings,
     seed: int,
     device: Device,
     listener: Listener,
+    agreement: Agreement = lambda case, probabilities: 1.0,
 ) -> Outcome:
-    """Train the student on its teacher's labels, and leave it with the best round's weights."""
+    """Train the student on its teacher's labels, and leave it with the best round's weights.
+
+    `agreement` says how well a case's probabilities fit further evidence, and scales its score.
+    """
     stage, anatomy = student.description.stages[0], expected_anatomy(student.description)
     trainer = Trainer(
         recipe,
@@ -65,28 +70,30 @@ def self_train(
         case_scores = []
         for case in track(store.cases, "Labelling", listener):
             volume = store.volume(case)
-            probabilities = two_view_probabilities(predictor, volume)
+            probabilities = predictor.probabilities(volume)
+            if settings.repair:
+                # Where two contrasts disagree, the mean is doubtful, which the score then sees.
+                probabilities.lerp_(predictor.probabilities(volume**_SECOND_VIEW_GAMMA), 0.5)
             true = store.classes(case)
             true = true * case.annotated[true.long()]
             label_free = torch.tensor(judge(probabilities, anatomy).scores)
+            label_free *= agreement(case, probabilities)
             by_structure = torch.where(case.annotated[1:], _dice(probabilities, true), label_free)
             case_scores.append(float(by_structure.mean()))
             if round_index < rounds:
-                guessed = repair(probabilities, volume)
+                guessed = (repair if settings.repair else _unrepaired)(probabilities, volume)
                 guessed *= ~case.annotated[guessed.long()]
                 store.label(case, true.where(true > 0, guessed), torch.ones_like(case.known))
         scores.append(statistics.fmean(case_scores))
         listener(RoundScored(round_index, scores[-1]))
-        if all(scores[-1] > earlier for earlier in scores[:-1]):
+        if settings.keep == "last" or all(scores[-1] > earlier for earlier in scores[:-1]):
             kept_round, kept_weights = round_index, copy.deepcopy(teacher.state_dict())
     student.networks.load_state_dict(kept_weights)
     return Outcome(tuple(scores), kept_round)
 
 
-def two_view_probabilities(predictor: Predictor, volume: Tensor) -> Tensor:
-    """Where two contrasts disagree, the mean is doubtful, which the score then sees."""
-    second = predictor.probabilities(volume**_SECOND_VIEW_GAMMA)
-    return predictor.probabilities(volume).lerp_(second, 0.5)
+def _unrepaired(probabilities: Tensor, volume: Tensor) -> Tensor:
+    return torch.from_numpy(most_probable(probabilities))
 
 
 def _dice(probabilities: Tensor, classes: Tensor) -> Tensor:
@@ -105,7 +112,7 @@ def _follower(teacher: nn.ModuleDict, trained: nn.ModuleDict, span: float) -> Ca
     pairs = [
         (averages[name], value)
         for name, value in trained.state_dict().items()
-        if value.is_floating_point()
+        if value.is_floating_point() and name in averages
     ]
     targets, sources = map(list, zip(*pairs, strict=True))
 

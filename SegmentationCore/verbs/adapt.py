@@ -1,18 +1,19 @@
 """`adapt`: a model and unlabelled scans to an adapted model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from SegmentationCore.errors import Problems
+from SegmentationCore.errors import InputError, Problems
 from SegmentationCore.events import Listener, Notice, ignore
 from SegmentationCore.images.cases import assign_classes, case_table, inspect_cases
 from SegmentationCore.images.reading import check_modality
 from SegmentationCore.images.sources import Images
+from SegmentationCore.images.structures import find_structure, wall_value
 from SegmentationCore.models.header import read_description
 from SegmentationCore.outputs import PathLike
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.request import TrainingRequest
-from SegmentationCore.settings import AdaptSettings
+from SegmentationCore.settings import AdaptSettings, EchoAdaptSettings
 
 
 def adapt(
@@ -22,6 +23,8 @@ def adapt(
     modality: str,
     out: PathLike,
     labels: Images | None = None,
+    gaze: PathLike | Sequence[PathLike] | None = None,
+    looked_at: str | int | None = None,
     absent: str | Iterable[str] = (),
     preset: str | None = None,
     minutes: float | None = None,
@@ -44,21 +47,58 @@ def adapt(
         listener=listener,
     )
     model, problems = Path(model).expanduser(), Problems()
-    request.check(AdaptSettings, problems)
+    is_echo = request.modality == "echo"
+    request.check(EchoAdaptSettings if is_echo else AdaptSettings, problems)
     cases = inspect_cases(
         images, labels, request.modality, all_labelled=False, problems=problems, listener=listener
     )
     request.check_outputs(cases, problems, model)
+    looked_at_class, tally = None, None
     with problems.gather():
-        structures = read_description(model).names
+        description = read_description(model)
+        description.check_serves(request.modality, model)
+        structures = description.names
         assign_classes(cases, structures, absent, problems)
+        if gaze is not None and is_echo:
+            looked_at_class = _looked_at_class(looked_at, structures)
+    if gaze is None and looked_at is not None:
+        problems.add("--looked-at describes gaze: pass --gaze too, or neither.")
+    elif gaze is not None and not is_echo:
+        problems.add("--gaze is for echo: leave it out for MRI and CT.")
+    elif gaze is not None and (readable := [case for case in cases if case.shape]):
+        from SegmentationCore.tracking.attaching import attach_gaze, find_gaze
+        from SegmentationCore.tracking.options import GazeOptions
+
+        with problems.gather():
+            tally = attach_gaze(readable, find_gaze(gaze), GazeOptions())
     problems.refuse_if_any()
 
     labelled = [case for case in cases if case.labels]
     request.tell(Notice(f"Adapting on {len(cases)} scans, {len(labelled)} of them with labels."))
     if labelled:
-        request.tell(case_table(labelled, structures))
+        request.tell(case_table(labelled, structures, request.modality))
+    if any(case.contents and case.contents.is_mask and not case.contents.names for case in cases):
+        request.tell(Notice("Masks of 0 and 255 are taken for the wall."))
+    if tally:
+        request.tell(tally)
 
+    if is_echo:
+        from SegmentationCore.runs.echo_adaptation import run_echo_adaptation
+
+        return run_echo_adaptation(request, model, cases, looked_at_class)
     from SegmentationCore.runs.adaptation import run_adaptation
 
     return run_adaptation(request, model, cases)
+
+
+def _looked_at_class(looked_at: str | int | None, structures: Mapping[int, str]) -> int:
+    value = (
+        wall_value(structures) if looked_at is None else find_structure(str(looked_at), structures)
+    )
+    if value is None:
+        known = ", ".join(f"{value}={name}" for value, name in structures.items())
+        raise InputError(
+            f"The model has no structure '{looked_at or 'wall'}': pass --looked-at with the one "
+            f"that the reader looked at ({known})."
+        )
+    return list(structures).index(value) + 1

@@ -1,12 +1,15 @@
 """`evaluate`: predictions and true labels to scores."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from SegmentationCore.errors import Problems
+from SegmentationCore.errors import InputError, Problems
 from SegmentationCore.events import Listener, ignore
+from SegmentationCore.images.frames import is_echo
+from SegmentationCore.images.reading import check_modality
 from SegmentationCore.images.sources import Images, find_sources
 from SegmentationCore.images.structures import Names
 from SegmentationCore.metrics.results import Evaluation
@@ -18,6 +21,7 @@ def evaluate(
     predictions: Images,
     labels: Images,
     json: PathLike | None = None,
+    modality: str | None = None,
     names: Names | None = None,
     label_map: str | Iterable[str] | Mapping[int, int | str] = (),
     absent: str | Iterable[str] = (),
@@ -27,10 +31,15 @@ def evaluate(
 ) -> Evaluation:
     """Score predictions against true labels."""
     json, problems = None if json is None else Path(json).expanduser(), Problems()
+    echo = (
+        check_modality(modality) == "echo"
+        if modality
+        else any(map(_is_echo, (predictions, labels)))
+    )
     found = []
     for images in [labels, predictions] + ([] if against is None else [against]):
         with problems.gather():
-            found.append(find_sources(images))
+            found.append(find_sources(images, role="labels", echo=echo))
     if json:
         inputs = [source.path for sources in found for source in sources]
         check_outputs({json: ""}, inputs=inputs, overwrite=overwrite, problems=problems)
@@ -39,7 +48,15 @@ def evaluate(
     from SegmentationCore.metrics.comparison import compare
 
     evaluation, *others = (
-        compare(each, found[0], names=names, label_map=label_map, absent=absent, listener=listener)
+        compare(
+            each,
+            found[0],
+            names=names,
+            label_map=label_map,
+            absent=absent,
+            echo=echo,
+            listener=listener,
+        )
         for each in found[1:]
     )
     if others:
@@ -51,3 +68,11 @@ def evaluate(
     if json:
         write_result(json, msgspec.json.format(msgspec.json.encode(evaluation)) + b"\n")
     return evaluation
+
+
+def _is_echo(images: Images) -> bool:
+    """By the first image in a format that volumes have too, so a stray PNG decides nothing."""
+    for echo in (False, True):
+        with suppress(InputError):
+            return is_echo(find_sources(images, echo=echo)[0].load())
+    return False

@@ -12,7 +12,7 @@ from SegmentationCore.images.structures import Names, gather_structures
 from SegmentationCore.outputs import PathLike
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.request import TrainingRequest
-from SegmentationCore.settings import PretrainSettings
+from SegmentationCore.settings import EchoPretrainSettings, PretrainSettings
 
 
 def pretrain(
@@ -46,7 +46,9 @@ def pretrain(
         listener=listener,
     )
     problems = Problems()
-    request.check(PretrainSettings, problems)
+    request.check(
+        EchoPretrainSettings if request.modality == "echo" else PretrainSettings, problems
+    )
 
     def inspect(scans: Images, label_files: Images) -> list[Case]:
         return inspect_cases(
@@ -72,7 +74,7 @@ def pretrain(
             assign_classes(cases + validation_cases, structures, absent, problems)
             _check_all_shown(cases, structures, problems)
     problems.refuse_if_any()
-    request.tell(case_table(cases, structures))
+    request.tell(case_table(cases, structures, request.modality))
 
     from SegmentationCore.runs.pretraining import run_pretraining
 

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from SegmentationCore import tables
-from SegmentationCore.errors import InputError, Problems
+from SegmentationCore.errors import InputError, Problems, Skipped
 from SegmentationCore.events import Listener, ignore, track
 from SegmentationCore.images.reading import check_modality
 from SegmentationCore.images.sources import Images, Source, find_sources
-from SegmentationCore.images.writing import image_bytes, suffix_of
+from SegmentationCore.images.writing import SUFFIXES, format_for, image_bytes
 from SegmentationCore.models.description import ModelDescription
 from SegmentationCore.models.header import read_description
 from SegmentationCore.outputs import PathLike, check_outputs, write_result
-from SegmentationCore.reports.cases_csv import write_cases_csv
+from SegmentationCore.reports.cases_csv import areas_csv_bytes, write_cases_csv
 from SegmentationCore.results import CaseResult, SegmentationResult
 from SegmentationCore.settings import check_device
 
@@ -29,7 +29,7 @@ def segment(
     out: PathLike | None = None,
     modality: str | None = None,
     translated: bool = False,
-    format: str = "nifti",
+    format: str = "auto",
     device: str = "auto",
     overwrite: bool = False,
     listener: Listener = ignore,
@@ -40,18 +40,25 @@ def segment(
     does not stop the others; `InputError` is raised only if none could be segmented.
     """
     model, problems = Path(model).expanduser(), Problems()
-    folder = None if out is None else _Folder(Path(out).expanduser(), format, translated)
+    folder, echo = (
+        None if out is None else _Folder(Path(out).expanduser(), format, translated),
+        True,
+    )
     with problems.gather():
         description = read_description(model)
         scan_modality = check_modality(modality or description.modality)
+        description.check_serves(scan_modality, model)
+        echo = scan_modality == "echo"
+        if translated and echo:
+            problems.add("--translated is for MRI and CT: leave it out for echo.")
     with problems.gather():
         check_device(device)
     with problems.gather():
-        sources = find_sources(images)
+        sources = find_sources(images, echo=echo)
         if folder:
             inputs = [model, *(source.path for source in sources)]
             check_outputs(
-                folder.plan(sources), inputs=inputs, overwrite=overwrite, problems=problems
+                folder.plan(sources, echo), inputs=inputs, overwrite=overwrite, problems=problems
             )
     problems.refuse_if_any()
 
@@ -66,7 +73,9 @@ def segment(
             text = str(error)
             if folder and folder.labels(source).exists():
                 text += f" {folder.labels(source)} is from an earlier run."
-            case = CaseResult(source.name, "failed", error=text)
+            case = CaseResult(
+                source.name, "skipped" if isinstance(error, Skipped) else "failed", error=text
+            )
         else:
             if folder:
                 case = folder.write_case(source, case)
@@ -96,25 +105,33 @@ class _Folder:
         return self.root / "report.html"
 
     def labels(self, source: Source) -> Path:
-        return self.root / f"{source.name}{suffix_of(self.format)}"
+        return self.root / f"{source.name}{SUFFIXES[format_for(source, self.format)]}"
 
     def translation(self, source: Source) -> Path:
         return self.root / "translated" / f"{source.name}.nii.gz"
 
-    def plan(self, sources: Sequence[Source]) -> dict[Path, str]:
-        """Every file that will be written, and what it is made from."""
+    def areas(self, source: Source) -> Path:
+        return self.root / "areas" / f"{source.name}.csv"
+
+    def plan(self, sources: Sequence[Source], echo: bool) -> dict[Path, str]:
+        """Every file that may be written, and what it is made from."""
         kinds = [self.labels, self.translation] if self.translated else [self.labels]
         images = {path(source): source.identity for source in sources for path in kinds}
+        images |= {self.areas(s): s.identity for s in sources if echo and not s.is_picture}
         return images | {self.table: "", self.report: ""}
 
     def write_case(self, source: Source, case: CaseResult) -> CaseResult:
         """Write the case's images, and let go of them so that a batch's memory stays flat."""
         if case.labels:
             write_result(
-                self.labels(source), image_bytes(case.labels, self.format), source.identity
+                self.labels(source),
+                image_bytes(case.labels, format_for(source, self.format)),
+                source.identity,
             )
         if case.translated:
             write_result(self.translation(source), image_bytes(case.translated), source.identity)
+        if case.areas:
+            write_result(self.areas(source), areas_csv_bytes(case), source.identity)
         return replace(case, path=self.labels(source), labels=None, translated=None)
 
     def write_summary(
@@ -126,8 +143,6 @@ class _Folder:
         from SegmentationCore.reports.page import report_bytes
 
         write_cases_csv(self.table, cases)
-        volumes = tables.segmented_volumes(cases)
-        page = report_bytes(
-            "Segmentation", description, notes=[], tables=[volumes], figures=figures
-        )
+        sizes = tables.segmented_sizes(cases)
+        page = report_bytes("Segmentation", description, notes=[], tables=[sizes], figures=figures)
         write_result(self.report, page)

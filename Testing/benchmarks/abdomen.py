@@ -1,52 +1,14 @@
-"""MRI to CT on real scans: `./run benchmark`. Needs Linux or macOS.
+"""MRI to CT on real scans: `./run benchmark abdomen`."""
 
-Training runs through the command line, as whole processes, and is cached by its settings and seed.
-Delete the results folder after changing code that trains.
-"""
-
-import argparse
-import hashlib
-import json
-import os
-import statistics
-import subprocess
-import sys
-import time
-from pathlib import Path
-
-import msgspec
 import numpy as np
 
 import SegmentationCore as core
 from SegmentationCore.images.sources import find_sources
-from SegmentationCore.settings import AdaptSettings, PretrainSettings, resolve
+from Testing.benchmarks.harness import parser, print_table, train
 from Testing.helpers import DATA, ORIENTATIONS
 
 NAMES = ["liver", "right_kidney", "left_kidney", "spleen"]
 ABDOMEN = DATA / "abdomen"
-MAXRSS_PER_GIB = 2**30 if sys.platform == "darwin" else 2**20
-
-
-def train(verb, arguments, overrides, *, seed, results):
-    """The model's path, and the minutes and GiB that making it took."""
-    kind = PretrainSettings if verb == "pretrain" else AdaptSettings
-    settings = resolve(kind, "fast", dict(item.split("=", 1) for item in overrides))
-    start = Path(arguments.get("model", "")).name
-    key = hashlib.sha256(msgspec.json.encode([settings, start])).hexdigest()[:10]
-    model = results / f"{verb}-seed{seed}-{key}.safetensors"
-    record = model.with_suffix(".json")
-    if not record.exists():
-        options = {**arguments, "out": model, "seed": seed, "preset": "fast", "device": "cpu"}
-        command = [sys.executable, "-m", "SegmentationCore", verb, "--overwrite"]
-        command += [f"--{name}={value}" for name, value in options.items()]
-        command += [f"--set={item}" for item in overrides]
-        started = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
-        if status:
-            sys.exit(f"{verb} failed")
-        minutes = (time.perf_counter() - started) / 60
-        record.write_text(json.dumps([minutes, usage.ru_maxrss / MAXRSS_PER_GIB]))
-    return model, *json.loads(record.read_text())
 
 
 def score(model, folder, modality):
@@ -76,19 +38,20 @@ def check_full_range_ct(model):
 
 
 def measure(seed, options):
-    common = {"seed": seed, "results": options.results}
     mri = {name: ABDOMEN / "mri_train" / name for name in ("images", "labels")}
     source, source_minutes, source_gib = train(
         "pretrain",
+        "mri",
         {**mri, "modality": "mr", "names": ",".join(NAMES)},
-        options.pretrain_set,
-        **common,
+        seed,
+        options,
     )
     adapted, minutes, gib = train(
         "adapt",
+        "ct",
         {"model": source, "images": ABDOMEN / "ct_adapt" / "images", "modality": "ct"},
-        options.adapt_set,
-        **common,
+        seed,
+        options,
     )
     before, after = (score(model, "ct_test", "ct") for model in (source, adapted))
     agreement, same = check_full_range_ct(adapted)
@@ -111,24 +74,6 @@ def measure(seed, options):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
-    parser.add_argument("--pretrain-set", nargs="+", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--adapt-set", nargs="+", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--results", type=Path, default=Path("benchmark-results"))
-    options = parser.parse_args()
-    if not ABDOMEN.is_dir():
-        sys.exit(f"{ABDOMEN} does not exist: set SEGADAPT_DATA to the folder that holds it.")
-
-    runs = [measure(seed, options) for seed in options.seeds]
-    print("| |", *(f"Seed {seed} |" for seed in options.seeds), "Mean |")
-    print("|---|" + "--:|" * (len(runs) + 1))
-    for name in runs[0]:
-        values = [run[name] for run in runs]
-        digits = 0 if isinstance(values[0], int) else 2 if name.endswith(("mm", "GiB")) else 1
-        print(f"| {name} |", *(f"{v:.{digits}f} |" for v in [*values, statistics.fmean(values)]))
-
-
 if __name__ == "__main__":
-    main()
+    options = parser(__doc__, seeds=[0, 1]).parse_args()
+    print_table("MRI to CT", {seed: measure(seed, options) for seed in options.seeds})

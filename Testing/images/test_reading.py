@@ -138,8 +138,8 @@ def test_oblique_dicom_shuffled_doubled_and_nested(data, tmp_path):
     labels, sizes = read_labels(only(folder / "labels_on_another_grid.nii.gz"))
     assert lies_on(labels, scan)
     assert not same_grid(labels, scan)
-    found_ml = np.count_nonzero(on_grid_of(labels, scan)) * scan.voxel_ml
-    assert found_ml == pytest.approx(sum(sizes.values()) * labels.voxel_ml, rel=0.1)
+    found_ml = np.count_nonzero(on_grid_of(labels, scan)) * scan.voxel_size
+    assert found_ml == pytest.approx(sum(sizes.values()) * labels.voxel_size, rel=0.1)
 
 
 @pytest.mark.parametrize(

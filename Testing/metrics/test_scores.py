@@ -29,4 +29,4 @@ def test_scores_equal_monais(seed, spacing):
     ]
     found = [ours.dice, ours.assd, ours.hd95, ours.nsd]
     assert found == pytest.approx([float(value) for value in theirs], abs=1e-4)
-    assert ours.true_ml == pytest.approx(masks[1].sum() * np.prod(spacing) / 1000)
+    assert ours.true_size == pytest.approx(masks[1].sum() * np.prod(spacing) / 1000)

@@ -35,7 +35,7 @@ def test_an_unlabelled_organ_is_listed_and_scored_only_if_absent():
     cases = {"predictions": blocks(1, 2, names=NAMES), "labels": blocks(1)}
     unknown = evaluate(**cases)
     assert unknown.mean.dice == 1
-    assert [(item.structure, item.predicted_ml) for item in unknown.unscored] == [
+    assert [(item.structure, item.predicted_size) for item in unknown.unscored] == [
         ("spleen", pytest.approx(0.64))
     ]
     assert evaluate(**cases, absent="spleen").mean.dice == 0.5

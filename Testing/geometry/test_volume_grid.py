@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from SegmentationCore import Image
 from SegmentationCore.geometry import rescaling
 from SegmentationCore.geometry.rescaling import Rescaler
-from SegmentationCore.geometry.working_grid import WorkingGrid
+from SegmentationCore.geometry.volume_grid import VolumeGrid
 from SegmentationCore.images.itk import from_simpleitk, to_simpleitk
 from SegmentationCore.images.phantoms import phantom
 from Testing.helpers import ORIENTATIONS, SMALL_GRID, dice
@@ -22,12 +22,12 @@ def one_hot(classes):
 
 
 def test_all_48_orientations_give_one_volume_and_get_their_own_labels_back():
-    reference = WorkingGrid(SCAN, "ct", SMALL_GRID)
+    reference = VolumeGrid(SCAN, "ct", SMALL_GRID)
     probabilities = one_hot(reference.classes_from_native(LABELS.voxels))
     expected = reference.classes_to_native(probabilities)
     assert len(ORIENTATIONS) == 48
     for orientation in ORIENTATIONS:
-        grid = WorkingGrid(orientation.reorient(SCAN), "ct", SMALL_GRID)
+        grid = VolumeGrid(orientation.reorient(SCAN), "ct", SMALL_GRID)
         assert torch.equal(grid.volume, reference.volume)
         assert np.array_equal(grid.classes_to_native(probabilities), orientation.apply(expected))
 
@@ -40,7 +40,7 @@ def test_reordering_axes_moves_nothing_in_space(orientation):
 
 
 def test_the_liver_is_on_the_patients_right_at_low_x():
-    classes = WorkingGrid(SCAN, "ct", SMALL_GRID).classes_from_native(LABELS.voxels)
+    classes = VolumeGrid(SCAN, "ct", SMALL_GRID).classes_from_native(LABELS.voxels)
     liver, spleen = (torch.nonzero(classes == value).float().mean(dim=0) for value in (1, 4))
     assert liver[2] < classes.shape[2] / 2 < spleen[2]
 
@@ -72,9 +72,9 @@ def test_any_grid_shows_the_body_upright_and_round_trips(spacing, degrees):
         return (spleen - liver).numpy() * SMALL_GRID.spacing
 
     labels = resampled(LABELS, 0).voxels
-    grid = WorkingGrid(resampled(SCAN, -1000), "ct", SMALL_GRID)
+    grid = VolumeGrid(resampled(SCAN, -1000), "ct", SMALL_GRID)
     classes = grid.classes_from_native(labels)
-    upright = WorkingGrid(SCAN, "ct", SMALL_GRID).classes_from_native(LABELS.voxels)
+    upright = VolumeGrid(SCAN, "ct", SMALL_GRID).classes_from_native(LABELS.voxels)
     assert liver_to_spleen(classes) == pytest.approx(liver_to_spleen(upright), abs=4)
     back = grid.classes_to_native(one_hot(classes))
     assert min(dice(back == value, labels == value) for value in (1, 2, 3, 4)) > 0.87
@@ -83,7 +83,7 @@ def test_any_grid_shows_the_body_upright_and_round_trips(spacing, degrees):
 def test_a_ct_gives_the_same_volume_as_its_clipped_copy():
     clipped = SCAN.with_voxels(SCAN.voxels.clip(-125, 275))
     padded = SCAN.with_voxels(np.where(SCAN.voxels < -900, np.nan, SCAN.voxels))
-    volumes = [WorkingGrid(each, "ct", SMALL_GRID).volume for each in (SCAN, clipped, padded)]
+    volumes = [VolumeGrid(each, "ct", SMALL_GRID).volume for each in (SCAN, clipped, padded)]
     assert torch.equal(volumes[0], volumes[1])
     assert torch.equal(volumes[0], volumes[2])
 
@@ -91,7 +91,7 @@ def test_a_ct_gives_the_same_volume_as_its_clipped_copy():
 def test_mri_does_not_depend_on_the_scanners_units():
     scan = phantom("mr", 1)[0]
     one, other = (
-        WorkingGrid(scan.with_voxels(scan.voxels * k), "mr", SMALL_GRID) for k in (1, 1e-3)
+        VolumeGrid(scan.with_voxels(scan.voxels * k), "mr", SMALL_GRID) for k in (1, 1e-3)
     )
     torch.testing.assert_close(one.volume, other.volume, atol=1e-4, rtol=0)
 
@@ -99,9 +99,9 @@ def test_mri_does_not_depend_on_the_scanners_units():
 def test_a_large_off_centre_patient_is_not_cut():
     voxels = np.pad(SCAN.voxels, ((0, 0), (90, 0), (0, 70)), constant_values=-1000)
     large = Image(voxels, SCAN.affine @ np.diag([1.8, 1.8, 1, 1]))
-    grid = WorkingGrid(large, "ct", SMALL_GRID)
-    body_ml = np.clip((voxels + 125) / 400, 0, 1).sum() * large.voxel_ml
-    assert float(grid.volume.sum()) * SMALL_GRID.voxel_ml == pytest.approx(body_ml, rel=0.02)
+    grid = VolumeGrid(large, "ct", SMALL_GRID)
+    body_ml = np.clip((voxels + 125) / 400, 0, 1).sum() * large.voxel_size
+    assert float(grid.volume.sum()) * SMALL_GRID.voxel_size == pytest.approx(body_ml, rel=0.02)
 
 
 def test_slab_by_slab_argmax_equals_whole_volume_interpolation(monkeypatch):

@@ -1,0 +1,99 @@
+"""What each preset changes, and how a user's own settings are laid over it."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from SegmentationCore.errors import InputError, Problems
+from SegmentationCore.settings import (
+    AdaptSettings,
+    EchoAdaptSettings,
+    EchoPretrainSettings,
+    PretrainSettings,
+    TrainingSettings,
+)
+
+Settings = TypeVar("Settings", bound=TrainingSettings)
+
+# The echo paper names no augmentation, decay or schedule, so its preset has none.
+_ECHO_PAPER = {
+    "epochs": 200,
+    "batch_size": 32,
+    "optimiser": "rmsprop",
+    "learning_rate": 1e-5,
+    "schedule": "constant",
+    "weight_decay": 0.0,
+    "random_appearance": 0.0,
+    "rotation": 0.0,
+    "zoom": 1.0,
+    "stretch": 0.0,
+    "shift": 0.0,
+    "warp": 0.0,
+}
+
+PRESETS: dict[type[TrainingSettings], dict[str, dict[str, Any]]] = {
+    PretrainSettings: {
+        "fast": {},
+        "full": {
+            "steps": 20000,
+            "batch_size": 16,
+            "translation_batch_size": 8,
+            "pixel_spacing": 1.5,
+            "slice_spacing": 3.0,
+            "window": (192, 224),
+            "widths": (32, 64, 96, 128, 192),
+        },
+    },
+    AdaptSettings: {
+        "fast": {},
+        "full": {"steps": 6000, "batch_size": 16, "translation_batch_size": 4},
+    },
+    EchoPretrainSettings: {
+        "fast": {},
+        "full": {
+            "steps": 12000,
+            "batch_size": 16,
+            "window": (192, 192),
+            "widths": (32, 48, 64, 96, 128, 192),
+        },
+        "paper": _ECHO_PAPER | {"window": (256, 256), "widths": (64, 128, 256, 512, 1024)},
+    },
+    EchoAdaptSettings: {
+        "fast": {},
+        "full": {"batch_size": 32},
+        "paper": _ECHO_PAPER
+        | {
+            "rounds": 1,
+            "teacher_memory": 0.0,
+            "repair": False,
+            "keep": "last",
+            "calibrate_gaze": False,
+            "gaze_alignment_weight": 1.0,
+            "gaze_balance_weight": 1.0,
+            "gaze_likelihood_weight": 0.0,
+        },
+    },
+}
+
+
+def resolve(kind: type[Settings], preset: str, overrides: Mapping[str, object]) -> Settings:
+    """Apply a preset and then the user's overrides, which may be text as typed after `--set`."""
+    if preset not in PRESETS[kind]:
+        choices = " or ".join(PRESETS[kind])
+        raise InputError(f"There is no preset '{preset}' for this modality: choose {choices}.")
+    values: dict[str, Any] = PRESETS[kind][preset] | ({"epochs": 0} if "steps" in overrides else {})
+    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    problems = Problems()
+    for key, value in overrides.items():
+        if key not in types:
+            problems.add(f"There is no setting '{key}': choose from {', '.join(sorted(types))}.")
+            continue
+        is_list = isinstance(getattr(kind(), key), tuple)
+        typed = value.split(",") if is_list and isinstance(value, str) else value
+        try:
+            values[key] = msgspec.convert(typed, types[key], strict=False)
+        except msgspec.ValidationError as error:
+            problems.add(f"Setting {key}={value} is not allowed ({error}): give another value.")
+    problems.refuse_if_any()
+    return kind(**values)
