@@ -64,7 +64,6 @@ PRESETS: dict[type[TrainingSettings], dict[str, dict[str, Any]]] = {
         "full": {"batch_size": 32},
         "paper": _ECHO_PAPER
         | {
-            "rounds": 1,
             "teacher_memory": 0.0,
             "repair": False,
             "keep": "last",

@@ -139,9 +139,9 @@ class EchoPretrainSettings(SourceSettings, frozen=True, kw_only=True):
 
 
 class EchoAdaptSettings(SelfTrainingSettings, frozen=True, kw_only=True):
-    steps: Count = 500
+    steps: Count = 300
+    rounds: Count = 1
     learning_rate: Positive = 1e-3
-    random_appearance: Share = 0.5
     swelling: Share = 0.0
     stretch: Share = 0.2
     shift: Share = 0.08
@@ -149,7 +149,7 @@ class EchoAdaptSettings(SelfTrainingSettings, frozen=True, kw_only=True):
     cross_entropy_weight: Annotated[Weight, _about("Cross-entropy on them (eq. 3).")] = 1.0
     gaze_alignment_weight: Annotated[Weight, _about("Gaze Augment Alignment (eq. 1).")] = 0.0
     gaze_balance_weight: Annotated[Weight, _about("Gaze Balance Loss (eq. 2).")] = 0.0
-    gaze_likelihood_weight: Annotated[Weight, _about("The gaze likelihood.")] = 1.5
+    gaze_likelihood_weight: Annotated[Weight, _about("The gaze likelihood.")] = 0.7
     heatmap_width: Annotated[
         Share, _about("Blur of the heatmap in eq. 1 and 2, as a share of the window.")
     ] = 0.04

@@ -17,7 +17,7 @@ def read_video(path: Path) -> Image:
         # From a stream, because FFmpeg would take some file names for addresses.
         with path.open("rb") as file, av.open(file, "r") as container:
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             frames = np.stack([f.to_ndarray(format="gray") for f in container.decode(stream)])
             rate = stream.average_rate
     except (av.FFmpegError, OSError, IndexError, ValueError) as error:

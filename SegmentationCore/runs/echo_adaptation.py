@@ -17,7 +17,8 @@ from SegmentationCore.inference.segmenter import Segmenter
 from SegmentationCore.models.model import Model
 from SegmentationCore.models.weights import load_model
 from SegmentationCore.recipes.gaze import GazeGuidance
-from SegmentationCore.recipes.gaze_model import GazeModel, fit_gaze_model
+from SegmentationCore.recipes.gaze_fitting import fit_gaze_model
+from SegmentationCore.recipes.gaze_model import GazeModel
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.figures import student_figure
 from SegmentationCore.runs.request import TrainingRequest
@@ -71,6 +72,7 @@ def run_echo_adaptation(
             device=run.device,
             listener=request.tell,
             agreement=partial(gaze.agreement, store) if gaze else lambda case, _: 1.0,
+            correction=gaze.bend if gaze and run.settings.repair else lambda unbent: unbent,
         )
         request.tell(Notice(verdict(outcome, any(case.labels for case in cases))))
         model = run.save(model, "adapt", store, outcome)

@@ -44,10 +44,12 @@ def self_train(
     device: Device,
     listener: Listener,
     agreement: Agreement = lambda case, probabilities: 1.0,
+    correction: Callable[[Tensor], Tensor] = lambda probabilities: probabilities,
 ) -> Outcome:
     """Train the student on its teacher's labels, and leave it with the best round's weights.
 
     `agreement` says how well a case's probabilities fit further evidence, and scales its score.
+    `correction` is for the starting model's probabilities only: later teachers have learned it.
     """
     stage, anatomy = student.description.stages[0], expected_anatomy(student.description)
     trainer = Trainer(
@@ -81,6 +83,8 @@ def self_train(
             by_structure = torch.where(case.annotated[1:], _dice(probabilities, true), label_free)
             case_scores.append(float(by_structure.mean()))
             if round_index < rounds:
+                if round_index == 0:
+                    probabilities = correction(probabilities)
                 guessed = (repair if settings.repair else _unrepaired)(probabilities, volume)
                 guessed *= ~case.annotated[guessed.long()]
                 store.label(case, true.where(true > 0, guessed), torch.ones_like(case.known))

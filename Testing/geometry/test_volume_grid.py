@@ -108,7 +108,6 @@ def test_slab_by_slab_argmax_equals_whole_volume_interpolation(monkeypatch):
     monkeypatch.setattr(rescaling, "_SLAB_VOXELS", 2000)
     scores = torch.rand(4, 5, 6, 7, generator=torch.Generator().manual_seed(0))
     rescaler = Rescaler((5, 6, 7), (3, 4, 2), (15, 24, 14), (1, 1, 1))
-    everywhere = (slice(0, 5), slice(0, 6), slice(0, 7))
-    found = rescaler.argmax(lambda index, box: scores[index][box], [everywhere] * 3)
+    found = rescaler.most_probable(scores)
     whole = torch.nn.functional.interpolate(scores[None], (15, 24, 14), mode="trilinear")[0]
     assert np.array_equal(found, whole.argmax(dim=0).numpy())

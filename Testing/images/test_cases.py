@@ -34,7 +34,7 @@ def test_pairing_sees_through_role_suffixes_and_letter_case():
 
 def test_structures_without_voxels_are_unknown_unless_declared_absent():
     labels = {"a": blocks(63, 252), "b": blocks(63), "c": blocks(63)}
-    table = case_table(*checked(labels, names="liver,spleen", absent="c:spleen"))
+    table = case_table(*checked(labels, names="liver,spleen", absent="c:spleen"), "ct")
     ml = pytest.approx(0.64)
     assert table.structures == ["liver", "spleen"]
     assert table.cases == {"a": [ml, ml], "b": [ml, "unknown"], "c": [ml, "absent"]}

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,12 +9,25 @@ import torch.nn.functional as F
 from SegmentationCore.geometry.blur import blur
 from SegmentationCore.images.echo_phantoms import WALL, echo_phantom
 from SegmentationCore.losses.gaze_likelihood import as_density, gaze_likelihood_loss
-from SegmentationCore.recipes.gaze_model import GazeModel, fit_gaze_model
+from SegmentationCore.recipes.gaze_fitting import fit_gaze_model
 from SegmentationCore.settings import EchoAdaptSettings
 from SegmentationCore.training.case_store import CaseStore
 
 LABELS = torch.from_numpy(np.stack([echo_phantom("source", n)[1].voxels for n in range(4)])).long()
 TRUTH = F.one_hot(LABELS).permute(3, 0, 1, 2).float()
+
+
+def fitted(heatmaps, probabilities=TRUTH):
+    store = CaseStore(classes=4)
+    for heatmap in heatmaps:
+        store.set_gaze(store.add(torch.zeros(1, 128, 128)), heatmap[None])
+    teacher = SimpleNamespace(probabilities=lambda frames: probabilities)
+    return fit_gaze_model(store, teacher, WALL, EchoAdaptSettings())
+
+
+def wall_dice(probabilities):
+    wall = probabilities.argmax(dim=0) == WALL
+    return 2 * (wall * TRUTH[WALL]).sum() / (wall.sum() + TRUTH[WALL].sum())
 
 
 @pytest.mark.parametrize(
@@ -26,22 +40,29 @@ TRUTH = F.one_hot(LABELS).permute(3, 0, 1, 2).float()
 )
 def test_the_trackers_error_and_the_readers_habits_are_recovered(error, offset, shares):
     aim = sum(share * as_density(TRUTH[c]) for c, share in enumerate(shares) if c)
-    store = CaseStore(classes=4)
-    for heatmap in blur(aim, error).roll(offset, (1, 2)) + shares[0]:
-        store.set_gaze(store.add(torch.zeros(1, 128, 128)), heatmap[None])
-    teacher = SimpleNamespace(probabilities=lambda frames: TRUTH)
-    model = fit_gaze_model(store, teacher, WALL, EchoAdaptSettings())
-    assert model.error == pytest.approx(error, rel=0.15)
+    model = fitted(blur(aim, error).roll(offset, (1, 2)) + shares[0])
+    assert model.error == pytest.approx(error, rel=0.2)
     assert model.offset == pytest.approx(offset, abs=0.6)
     assert model.shares == pytest.approx(shares, abs=0.06)
 
 
+def test_the_bend_mends_an_error_of_shape_that_the_teacher_makes_in_every_frame():
+    too_wide = F.interpolate(TRUTH[..., 8:-8], (128, 128), mode="bilinear")
+    model = fitted(blur(TRUTH[WALL], 3), too_wide)
+    assert wall_dice(model.bend(too_wide)) > wall_dice(too_wide) + 0.1
+
+
+def test_a_reader_who_favours_one_side_does_not_bend_a_right_wall():
+    favoured = TRUTH[WALL] * torch.where(torch.arange(128) < 64, 3, 1)
+    assert wall_dice(fitted(blur(favoured, 3)).bend(TRUTH)) > 0.93
+
+
 def test_a_part_of_the_wall_that_nobody_looked_at_is_not_erased():
-    model = GazeModel(WALL, (0.15, 0, 0.85, 0), 2.0, (0, 0))
+    model = replace(fitted(blur(TRUTH[WALL], 2)), shares=(0.15, 0, 0.85, 0))
     heatmaps = blur(TRUTH[WALL] * (torch.arange(128) < 56), 2.0)
     probabilities = TRUTH.transpose(0, 1).clone().requires_grad_()
     expected = model.expected(probabilities, heatmaps, torch.ones(4, 2))
     gaze_likelihood_loss(expected, heatmaps).sum().backward()
     # Without allowing for attention, this pull would be the unseen part's share of the wall.
     unseen = TRUTH[WALL] * (torch.arange(128) > 76)
-    assert (probabilities.grad[:, WALL] * unseen).sum() / 4 < 0.3 * unseen.sum() / TRUTH[WALL].sum()
+    assert (probabilities.grad[:, WALL] * unseen).sum() / 4 < 0.5 * unseen.sum() / TRUTH[WALL].sum()

@@ -71,4 +71,4 @@ def test_the_survey_learns_how_many_pieces_each_structure_has():
     survey = AnatomySurvey()
     survey.add(classes)
     structures = survey.structures({1: "liver", 2: "kidneys", 9: "lesions"}, [[1, 2, 9], [4], [5]])
-    assert [(s.pieces, s.volume_ml) for s in structures] == [(1, 2), (2, 4), (None, 5)]
+    assert [(s.pieces, s.size) for s in structures] == [(1, 2), (2, 4), (None, 5)]

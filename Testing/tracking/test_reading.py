@@ -80,7 +80,7 @@ def test_what_is_unclear_is_refused(read, content, cause):
 @pytest.mark.parametrize(
     ("name", "valid", "first", "time_ms", "dwell_ms"),
     [
-        ("eyelink_monocular.asc", 16, (138.1, 132.8), 2154556, 1),
+        ("eyelink_monocular.asc", 16, (138.1, 132.8), 2154556, 3),  # Most samples were cut out.
         ("eyelink_binocular.asc", 288, (962.4, 540.15), 1408660, 1),
         ("tobii_4c_sdk.csv", 452, (0.12377, 0.64036), 1564666170330, 10),
         ("tobii_4c_fixations.csv", 14, (0.49356, 0.43352), 1564666170500, 240),

@@ -136,7 +136,7 @@ def test_pictures_give_pictures_and_a_loop_gives_one_result_with_areas(echo_teac
     shifted = loop.with_voxels(np.roll(labels, 2, axis=2))
     in_mm = core.evaluate(predictions=result.cases["loop"].path, labels=shifted)
     in_px = core.evaluate(predictions=result.cases["loop"].path, labels=shifted.voxels)
-    assert (in_mm.distance_unit, in_mm.mean) == ("mm", in_px.mean)
+    assert (in_mm.distance_unit, in_mm.mean.assd) == ("mm", pytest.approx(in_px.mean.assd))
 
 
 def test_each_dicom_loop_is_a_case_and_doppler_is_listed(echo_teacher, adapt, tmp_path):

@@ -180,7 +180,7 @@ def test_label_values_that_the_model_does_not_know_are_refused(pretrained, tmp_p
 
 def test_labels_that_are_numbered_differently_from_the_model_are_refused(adapted, tmp_path):
     scan, labels = phantom("ct", 1)
-    with pytest.raises(core.InputError, match="1 lies on spleen, 4 lies on liver"):
+    with pytest.raises(core.InputError, match="4 lies on liver, 1 lies on spleen"):
         core.adapt(
             model=adapted.model,
             images=scan,
