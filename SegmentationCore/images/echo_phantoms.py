@@ -18,8 +18,8 @@ _SIZES = {"source": (128, 128), "target": (128, 160)}
 def echo_phantom(site: Site, seed: int, squeeze: float = 0.0) -> tuple[Image, Image]:
     """An apical view and its labels. `squeeze` runs from 0 at end-diastole to 1 at end-systole.
 
-    The target site crushes blacks and burns in a trace. Its walls are thinner than the bright
-    band that they lie in, which a model from the source site has no way to know.
+    The target site crushes blacks and burns in a trace. Its walls lie further in than the
+    bright band, which a model from the source site has no way to know.
     """
     random = np.random.default_rng(seed)
     height, width = _SIZES[site]
@@ -38,9 +38,13 @@ def echo_phantom(site: Site, seed: int, squeeze: float = 0.0) -> tuple[Image, Im
 
     labels = np.zeros((height, width), np.uint8)
     labels[(((along - base - 0.11) / 0.12) ** 2 + (across / 0.1) ** 2 < 1)] = 3
-    labels[ventricle(thickness if site == "source" else 0.6 * thickness)] = WALL
+    labels[ventricle(thickness)] = WALL
     labels[ventricle(0)] = 1
-    tissue = np.where(labels % 2, 0.12, np.where(ventricle(thickness), 0.62, 0.33))
+    tissue = np.choose(labels, [0.33, 0.12, 0.62, 0.12])
+    if site == "target":
+        labels[ventricle(thickness)] = 0
+        labels[ventricle(0.7 * thickness)] = WALL
+        labels[ventricle(-0.3 * thickness)] = 1
     speckle = ndimage.gaussian_filter(random.rayleigh(0.8, labels.shape), (0.5, 0.9))
     frame = ndimage.gaussian_filter(tissue, 1.2) * speckle
     if site == "target":

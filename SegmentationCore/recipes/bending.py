@@ -10,9 +10,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from SegmentationCore.geometry.blur import blur
 from SegmentationCore.losses.gaze_likelihood import as_density, expected_gaze, gaze_likelihood_loss
 
 _KNOTS = torch.linspace(-1.7, 1.7, 4)  # In standard deviations from the structure's centre.
+_REACH = 0.06  # A share of the window.
 _FITTING_SIZE = 64
 _FITTING_STEPS = 30
 # The priors, as standard deviations. The first three are shares of the window.
@@ -41,8 +43,13 @@ class Bend:
 
     def __call__(self, probabilities: Tensor) -> Tensor:
         """(C, N, Y, X), bent."""
-        shifts = _fields(self.knots, _lattice(probabilities[self.about]))
-        return _shifted(probabilities, shifts - torch.tensor(self.shift[::-1])[:, None, None])
+        structure = probabilities[self.about]
+        shifts = _fields(self.knots, _lattice(structure))
+        shifts -= torch.tensor(self.shift[::-1])[:, None, None]
+        # Gaze says nothing of what lies far from it.
+        near = blur(structure, _REACH * max(structure.shape[1:]))[:, None]
+        near = (3 * near / (near.amax(dim=(2, 3), keepdim=True) + 1e-9)).clamp(max=1)
+        return _shifted(probabilities, shifts * near)
 
 
 def fit_bend(

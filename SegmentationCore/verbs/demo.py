@@ -63,7 +63,7 @@ def demo(
         out=adapted,
         preset="fast",
         minutes=minutes and minutes * 0.4,
-        settings={"rounds": 3} | ({} if minutes else {"steps": plan.steps[1]}),
+        settings={} if minutes else {"steps": plan.steps[1]},
         device=device,
         overwrite=True,
         listener=listener,
