@@ -82,8 +82,9 @@ class SourceSettings(TrainingSettings, frozen=True, kw_only=True):
 class SelfTrainingSettings(TrainingSettings, frozen=True, kw_only=True):
     """What `adapt` has for any modality."""
 
-    rounds: Annotated[Count, _about("How many times the pseudo-labels are remade.")] = 4
+    rounds: Annotated[Count, _about("How many times the pseudo-labels are remade.")] = 3
     teacher_memory: Annotated[Share, _about("Span of the teacher's average, in rounds.")] = 0.25
+    anchor: Annotated[Share, _about("Share of the starting weights in that average.")] = 0.0
     repair: Annotated[bool, _about("Average two contrasts and repair the pseudo-labels.")] = True
     keep: Annotated[Literal["best", "last"], _about("Which round's weights to keep.")] = "best"
 
@@ -109,9 +110,13 @@ class PretrainSettings(SourceSettings, frozen=True, kw_only=True):
 
 
 class AdaptSettings(SelfTrainingSettings, frozen=True, kw_only=True):
-    steps: Count = 1600
+    steps: Count = 1000
     learning_rate: Positive = 5e-4
     random_appearance: Share = 0.5
+    anchor: Share = 0.5
+    enhancement: Annotated[Share, _about("Largest random change of a structure's brightness.")] = (
+        0.25
+    )
     translation_batch_size: Annotated[
         Count, _about("How many slices of each step also pass through the generators.")
     ] = 1
@@ -155,7 +160,7 @@ class EchoAdaptSettings(SelfTrainingSettings, frozen=True, kw_only=True):
     ] = 0.04
     heatmap_floor: Annotated[Share, _about("The weight w in eq. 2 where nobody looked.")] = 0.5
     calibrate_gaze: Annotated[
-        bool, _about("Remove a constant offset, and leave out gaze that dwells elsewhere.")
+        bool, _about("Remove a constant offset, and leave out misplaced gaze.")
     ] = True
     gaze_error: Annotated[
         Share, _about("Scatter of gaze, as a share of the window. 0 estimates it.")

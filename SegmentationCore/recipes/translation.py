@@ -25,7 +25,7 @@ from SegmentationCore.models.model import Model
 from SegmentationCore.networks.decoder import Decoder
 from SegmentationCore.networks.encoder import first_samples
 from SegmentationCore.settings import AdaptSettings, Modality
-from SegmentationCore.training.appearance import vary_appearance
+from SegmentationCore.training.appearance import vary_appearance, vary_enhancement
 from SegmentationCore.training.randomness import Randomness
 from SegmentationCore.training.sampling import Batch
 
@@ -74,6 +74,7 @@ class Translation:
         self._class_prior = torch.full_like(prototypes[:, 0], 1 / len(prototypes))
 
     def inputs(self, batch: Batch, random: Randomness) -> Tensor:
+        batch = vary_enhancement(batch, self._settings.enhancement, random)
         return vary_appearance(batch, self._settings.random_appearance, random)
 
     def losses(self, inputs: Tensor, batch: Batch, random: Randomness) -> dict[str, Tensor]:

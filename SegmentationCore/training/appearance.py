@@ -1,5 +1,7 @@
 """Changes of MRI and CT slices' contrast, sharpness and noise, a whole batch at once."""
 
+from dataclasses import replace
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -25,6 +27,14 @@ def vary_appearance(batch: Batch, random_share: float, random: Randomness) -> Te
         chosen = random.chance(random_share, len(images), 1, 1, 1)
         images = torch.where(chosen, _random_contrast(batch, random), images)
     return _scanner_effects(images, random)
+
+
+def vary_enhancement(batch: Batch, largest: float, random: Randomness) -> Batch:
+    """Each structure brighter or darker, as in another phase of contrast agent."""
+    gains = random.uniform(-largest, largest, *batch.known.shape).exp()
+    gains[:, 0] = 1
+    by_pixel = gains.gather(1, batch.classes.flatten(1)).view_as(batch.images)
+    return replace(batch, images=(batch.images * by_pixel).clamp_(max=1))
 
 
 def _random_contrast(batch: Batch, random: Randomness) -> Tensor:

@@ -64,7 +64,15 @@ def self_train(
     teacher = copy.deepcopy(student.networks).requires_grad_(False)
     predictor = Predictor(teacher, stage, device)
     rounds = min(settings.rounds, settings.steps)
-    follow = _follower(teacher, recipe.trained, settings.teacher_memory * settings.steps / rounds)
+    unlabelled = statistics.fmean(
+        float((~case.annotated[1:]).float().mean()) for case in store.cases
+    )
+    follow = _follower(
+        teacher,
+        recipe.trained,
+        span=settings.teacher_memory * settings.steps / rounds,
+        anchor=settings.anchor * unlabelled,
+    )
 
     scores: list[float] = []
     for round_index in range(rounds + 1):
@@ -110,8 +118,14 @@ def _dice(probabilities: Tensor, classes: Tensor) -> Tensor:
     return ((2 * both + 1) / (ours + theirs + 1))[1:]
 
 
-def _follower(teacher: nn.ModuleDict, trained: nn.ModuleDict, span: float) -> Callable[[], None]:
-    """A function that moves the teacher towards the student, averaging over `span` steps."""
+def _follower(
+    teacher: nn.ModuleDict, trained: nn.ModuleDict, *, span: float, anchor: float
+) -> Callable[[], None]:
+    """A function that moves the teacher towards the student, averaging over `span` steps.
+
+    The share `anchor` of the starting weights stays. They know unusual anatomy, which a student
+    forgets on a few ordinary scans.
+    """
     averages = teacher.state_dict()
     pairs = [
         (averages[name], value)
@@ -119,8 +133,11 @@ def _follower(teacher: nn.ModuleDict, trained: nn.ModuleDict, span: float) -> Ca
         if value.is_floating_point() and name in averages
     ]
     targets, sources = map(list, zip(*pairs, strict=True))
+    starts = [target.clone() for target in targets]
 
     def follow() -> None:
-        torch._foreach_lerp_(targets, sources, 1 / max(span, 1))
+        torch._foreach_lerp_(
+            targets, torch._foreach_lerp(sources, starts, anchor), 1 / max(span, 1)
+        )
 
     return follow

@@ -12,11 +12,11 @@ from SegmentationCore.training import self_training
 from Testing.helpers import two_block_store, untrained_model
 
 
-def adapt(store, **overrides):
+def adapt(store, model=None, **overrides):
     """The outcome, and the networks whose weights or statistics changed."""
-    model = with_target_networks(untrained_model(), "ct")
+    model = model or with_target_networks(untrained_model(), "ct")
     before = copy.deepcopy(model.networks.state_dict())
-    settings = AdaptSettings(steps=6, rounds=3, batch_size=2, **overrides)
+    settings = AdaptSettings(**{"steps": 6, "rounds": 3, "batch_size": 2} | overrides)
     outcome = self_training.self_train(
         model,
         Translation(model, settings),
@@ -52,6 +52,20 @@ def test_the_source_weights_stay_when_no_round_is_better(score_rounds):
     score_rounds(0.5, 0.4, 0.5, 0.1)
     outcome, changed = adapt(two_block_store(true=False))
     assert (outcome.kept_round, changed) == (0, set())
+
+
+@pytest.mark.parametrize(("labelled", "share"), [(False, 0.5), (True, 1)])
+def test_half_of_the_source_weights_stay_unless_labels_are_true(labelled, share):
+    def change(anchor):
+        model = with_target_networks(untrained_model(), "ct")
+        weights = next(model.networks["target_encoder"].parameters())
+        start = weights.detach().clone()
+        settings = {"rounds": 1, "teacher_memory": 0, "keep": "last", "anchor": anchor}
+        adapt(two_block_store(true=labelled), model, **settings)
+        return weights.detach() - start
+
+    assert change(0).any()
+    torch.testing.assert_close(change(0.5), share * change(0))
 
 
 def test_pseudo_labels_never_replace_true_ones():
