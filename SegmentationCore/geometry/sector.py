@@ -12,6 +12,7 @@ _SURVEY_SIZE = 224
 _FAINTEST_ECHO = 0.012
 _WIDEST_STROKE = 4
 _LEAST_PIECE = 0.04
+_LARGE_PIECE = 0.15
 _PANEL_FILL = 0.85
 
 
@@ -21,7 +22,9 @@ def find_sector(frames: Array) -> tuple[Array, float]:
     scale = min(1.0, _SURVEY_SIZE / max(mean.shape))
     rows, columns = (max(1, round(length * scale)) for length in mean.shape)
     picture = F.adaptive_avg_pool2d(mean[None], (rows, columns))[0].numpy()
-    black, white = np.percentile(picture, [5, 99.5])
+    # A captured screen can have bars beside it that are blacker than its own black.
+    screen = picture[np.ix_(np.ptp(picture, axis=1) > 0, np.ptp(picture, axis=0) > 0)]
+    black, white = np.percentile(screen if screen.size else picture, [5, 99.5])
     lit = picture > black + _FAINTEST_ECHO * (white - black)
     # Speckle is never flat. A banner or a grey surround is, and saturated tissue is enclosed.
     lit &= ndimage.maximum_filter(picture, 3) > ndimage.minimum_filter(picture, 3)
@@ -31,10 +34,15 @@ def find_sector(frames: Array) -> tuple[Array, float]:
     if not count:
         return np.ones_like(lit), float(black)
     sizes = np.bincount(pieces.ravel())[1:]
-    boxes = np.array([pieces[box].size for box in ndimage.find_objects(pieces)])
+    boxes = ndimage.find_objects(pieces)
+    areas = np.array([pieces[box].size for box in boxes])
     # Dark cavities can cut the tissue into pieces. Lines of text, bars and buttons are rectangles.
-    kept = (sizes >= _LEAST_PIECE * sizes.max()) & (sizes < _PANEL_FILL * boxes)
+    kept = (sizes >= _LEAST_PIECE * sizes.max()) & (sizes < _PANEL_FILL * areas)
     kept[sizes.argmax()] = True
+    # A small piece off to one side is a thumbnail or a logo.
+    left, right = np.array([(box[1].start, box[1].stop) for box in boxes]).T
+    large = kept & (sizes >= _LARGE_PIECE * sizes.max())
+    kept &= (left < right[large].max()) & (right > left[large].min())
     return _convex_hull(np.append(False, kept)[pieces]), float(black)
 
 

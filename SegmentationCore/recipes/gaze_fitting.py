@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from SegmentationCore.geometry.blur import blur
@@ -12,14 +11,17 @@ from SegmentationCore.inference.prediction import Predictor
 from SegmentationCore.losses.gaze_likelihood import as_density, expected_gaze
 from SegmentationCore.recipes.bending import DRIFT, fit_bend
 from SegmentationCore.recipes.gaze_model import GazeModel, moved_back
+from SegmentationCore.recipes.gaze_placement import (
+    TYPICAL_ERROR,
+    likeliest_offset,
+    misplacement,
+    typical_gaze,
+)
 from SegmentationCore.settings import EchoAdaptSettings
 from SegmentationCore.training.case_store import CaseStore
 
 _FRAMES_SURVEYED = 200
-# These three are shares of the window.
-_SCATTERS = np.geomspace(0.01, 0.1, 17).tolist()
-_TYPICAL_ERROR = 0.03
-_LARGEST_OFFSET = 0.1
+_SCATTERS = np.geomspace(0.01, 0.1, 17).tolist()  # Shares of the window.
 _LEAST_STRAYS = 0.05
 _FITTING_STEPS = 30
 
@@ -54,30 +56,20 @@ def fit_gaze_model(
         error=size * (settings.gaze_error or error),
         offset=((1 - teachers) * down, (1 - teachers) * right),
         bend=replace(bend, shift=(teachers * down / height, teachers * right / width)),
+        misplaced=misplacement(probabilities[looked_at], heatmaps),
     )
 
 
 def _fit_offset(probabilities: Tensor, heatmaps: Tensor, strays: float) -> tuple[float, float]:
     """Every structure gets its say, or gaze in a chamber would be shifted on to its wall."""
-    error = _TYPICAL_ERROR * max(heatmaps.shape[1:])
+    error = TYPICAL_ERROR * max(heatmaps.shape[1:])
     densities = torch.stack([as_density(channel) for channel in probabilities[1:]])
-    guesses = [_likeliest_offset(expected_gaze(0.7 * d, error, 0.3), heatmaps) for d in densities]
+    guesses = [likeliest_offset(typical_gaze(density), heatmaps) for density in densities]
     _, shares = max(
         _fit_shares(probabilities, moved_back(heatmaps, guess), error, strays) for guess in guesses
     )
     aim = torch.tensordot(torch.tensor(shares[1:]), densities, dims=1)
-    return _likeliest_offset(expected_gaze(aim, error, shares[0]), heatmaps)
-
-
-def _likeliest_offset(expected: Tensor, heatmaps: Tensor) -> tuple[float, float]:
-    size = max(heatmaps.shape[1:])
-    spectrum = torch.fft.rfft2(as_density(heatmaps)) * torch.fft.rfft2(expected.log()).conj()
-    reach = round(_LARGEST_OFFSET * size)
-    scores = torch.fft.irfft2(spectrum.sum(dim=0), heatmaps.shape[1:]).roll((reach, reach), (0, 1))
-    scores = scores[: 2 * reach + 1, : 2 * reach + 1]
-    finer = F.interpolate(scores[None, None], 8 * reach + 1, mode="bicubic", align_corners=True)
-    y, x = divmod(int(finer.argmax()), 8 * reach + 1)
-    return y / 4 - reach, x / 4 - reach
+    return likeliest_offset(expected_gaze(aim, error, shares[0]), heatmaps)
 
 
 def _fit_shares(

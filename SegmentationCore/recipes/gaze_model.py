@@ -23,6 +23,7 @@ class GazeModel:
         error: In pixels of the working grid.
         offset: The constant error along y and x, in those pixels.
         bend: What makes the teacher's predictions fit the gaze.
+        misplaced: How the gaze as a whole seems to have been mapped wrongly, if it does.
     """
 
     looked_at: int
@@ -30,6 +31,7 @@ class GazeModel:
     error: float
     offset: tuple[float, float]
     bend: Bend
+    misplaced: str | None
 
     def expected(self, probabilities: Tensor, heatmaps: Tensor, zoom: Tensor) -> Tensor:
         """The density of gaze, (B, H, W), from (B, C, H, W) that were enlarged by (B, 2)."""

@@ -98,13 +98,14 @@ def _accept(
     shares = dict(zip(["nothing in particular", *names], gaze.shares, strict=True))
     spread = ", ".join(f"{share:.0%} on {name}" for name, share in shares.items() if share >= 0.005)
     own, name = gaze.shares[gaze.looked_at], names[gaze.looked_at - 1]
-    if settings.calibrate_gaze and own < max(_LEAST_SHARE_OF_GAZE, *gaze.shares[1:]):
-        listener(
-            Notice(
-                f"The gaze is not used, because it does not dwell on {name} ({spread}). "
-                "Check --looked-at, and the overlays of `segadapt gaze`."
-            )
-        )
+    fault = None
+    if own < max(_LEAST_SHARE_OF_GAZE, *gaze.shares[1:]):
+        fault = f"does not dwell on {name} ({spread}). Check --looked-at"
+    elif gaze.misplaced:
+        fault = f"seems to be {gaze.misplaced}. Check its origin, units and display scaling"
+    if fault and settings.calibrate_gaze:
+        advice = "and the overlays of `segadapt gaze`"
+        listener(Notice(f"The gaze is not used, because it {fault}, {advice}."))
         for case in store.cases:
             case.gaze_offset = None
         return None

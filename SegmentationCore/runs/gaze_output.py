@@ -35,7 +35,9 @@ def write_heatmaps(
         return folder / f"{case.scan.name}{'.png' if case.shape[0] == 1 else '.npy'}"
 
     def made_from(case: Case) -> str:
-        return f"gaze on {case.scan.identity}"
+        return f"{recordings} on {case.scan.identity}"
+
+    recordings = str(sorted(str(path.resolve()) for path in inputs if path))
 
     gazed, sheet, problems = (
         [case for case in cases if case.gaze],
@@ -43,7 +45,7 @@ def write_heatmaps(
         Problems(),
     )
     check_outputs(
-        {path(case): made_from(case) for case in gazed} | {sheet: ""},
+        {path(case): made_from(case) for case in gazed} | {sheet: recordings},
         inputs=[*inputs, *(case.scan.path for case in cases)],
         overwrite=overwrite,
         problems=problems,
@@ -64,6 +66,7 @@ def write_heatmaps(
     write_result(
         sheet,
         report_bytes("Gaze", None, notes=notes, tables=[tables.gaze_use(tally)], figures=figures),
+        recordings,
     )
     return GazeResult(tally, {case.scan.name: path(case) for case in gazed}, sheet)
 

@@ -17,20 +17,20 @@ class Layout:
     on_screen: bool = False
 
     def columns(self, headings: Sequence[str]) -> Columns | None:
-        names = [*self.needed.items()]
-        names += [(role, name) for role, each in self.optional.items() for name in each[::-1]]
+        names = [(role, name) for role, each in self.optional.items() for name in each[::-1]]
+        names = [*(pair for pair in names if pair[0] not in self.needed), *self.needed.items()]
         places = [(role, place_of(name, headings)) for role, name in names]
         found = {role: place for role, place in places if place is not None}
         return found if set(found) >= set(self.needed) else None
 
 
+VALIDITY = {"valid": ("valid", "left_valid"), "valid2": ("right_valid",)}
 _PLAIN = {
     "image": ("image", "case", "file", "filename"),
     "frame": ("frame",),
     "time": ("time_ms", "time_s", "time_us", "time", "timestamp", "t"),
     "duration": ("duration_ms", "duration"),
-    "valid": ("valid", "left_valid"),
-    "valid2": ("right_valid",),
+    **VALIDITY,
 }
 
 LAYOUTS = [
@@ -49,7 +49,6 @@ LAYOUTS = [
     # Fixations and saccades from those samples, as EMDAT has them.
     Layout(
         {"valid": "label", "x": "x", "y": "y", "time": "start", "end": "end"},
-        time_unit="us",
         coordinates="percent",
         on_screen=True,
     ),

@@ -8,7 +8,7 @@ from SegmentationCore.errors import Problems
 from SegmentationCore.images.structures import split_items
 
 ROLES = ("x", "y", "time", "valid", "x2", "y2", "valid2", "duration", "image", "frame")
-MS_PER_UNIT = {"s": 1000.0, "ms": 1.0, "us": 0.001}
+MS_PER_UNIT = {"s": 1000.0, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 FULL_SCALE = {"pixels": None, "normalised": 1.0, "percent": 100.0}
 _ORIGINS = ("top-left", "bottom-left")
 
@@ -44,6 +44,8 @@ def parse_options(
         problems.add(
             f"--columns takes ROLE=HEADING for x, y and any of {', '.join(ROLES[2:])}: correct it."
         )
+    if ("x2" in columns) != ("y2" in columns):
+        problems.add("--columns has only half of a second eye: give both x2 and y2.")
     for flag, value, choices in (
         ("--time-unit", time_unit, MS_PER_UNIT),
         ("--coordinates", coordinates, FULL_SCALE),

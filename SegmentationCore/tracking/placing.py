@@ -20,6 +20,8 @@ USED, OFF_IMAGE, NO_SUCH_FRAME, NOTHING_SHOWN, INVALID = FATES = (
 )
 _FIXATION_SLICE_MS = 20
 _MOST_SLICES = 500
+_SAMPLES_TO_JUDGE = 10
+_LEAST_OF_LOG_RECORDED = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ def place_by_log(
 ) -> Placed:
     """For points on the screen."""
     times = recording.time_ms
-    if times is None or (len(times) > 10 and (usual_interval(times) or np.inf) > 60_000):
+    if times is None or (
+        len(times) > _SAMPLES_TO_JUDGE and (usual_interval(times) or np.inf) > 60_000
+    ):
         raise InputError(
             f"{recording.path} has no times, or ones that a spreadsheet has rounded: give the "
             "tracker's own export, and name its column with --columns time=..."
@@ -92,6 +96,19 @@ def place_by_log(
     moments = np.nan_to_num(times[samples] + part * dwell, nan=log.start.min() - 1)
 
     rows = log.rows_for(recording.path)
+    clock_hint = (
+        f"it runs from {np.nanmin(times):.0f} to {np.nanmax(times):.0f} ms and the log from "
+        f"{log.start[rows[0]]:.0f} to {log.end[rows[-1]]:.0f}. Pass --clock-offset with the "
+        "tracker's time when the log's was 0 (or 'start'), or check --time-unit"
+    )
+    # On a wrong clock, what samples do land are on the wrong images.
+    recorded = log.share_between(rows, np.nanmin(times), moments.max())
+    if len(times) > _SAMPLES_TO_JUDGE and recorded < _LEAST_OF_LOG_RECORDED:
+        raise InputError(
+            f"{recording.path} spans only {recorded:.0%} of what {log.path} shows: {clock_hint}. "
+            "Time must not restart for each image. If the recording is of a part only, name it "
+            "in those rows, in a column 'recording'."
+        )
     row = rows[np.searchsorted(log.start[rows], moments, "right") - 1]
     shown = (moments >= log.start[row]) & (moments < log.end[row])
     played = np.abs(moments - log.start[row]) // log.frame_ms[row]
@@ -105,9 +122,7 @@ def place_by_log(
         "scaling, and --screen, --origin and --coordinates",
         NO_SUCH_FRAME: f"{log.path} shows '{log.names[0]}', and the images have names like "
         f"'{index.cases[0].scan.name}'. Use the images' names (frames count from 0)",
-        NOTHING_SHOWN: f"it runs from {np.nanmin(times):.0f} to {np.nanmax(times):.0f} ms and the "
-        f"log from {log.start[rows[0]]:.0f} to {log.end[rows[-1]]:.0f}. Pass --clock-offset with "
-        "the tracker's time when the log's was 0 (or 'start'), or check --time-unit",
+        NOTHING_SHOWN: clock_hint,
     }
     return Placed(*_sorted_out(samples, ids, points, dwell, shown), hints, log.played_in_turn(rows))
 

@@ -9,13 +9,15 @@ import numpy as np
 from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.tracking.eyelink import is_eyelink, read_eyelink
-from SegmentationCore.tracking.layouts import LAYOUTS, Layout
+from SegmentationCore.tracking.layouts import LAYOUTS, VALIDITY, Layout
 from SegmentationCore.tracking.options import FULL_SCALE, MS_PER_UNIT, GazeOptions
 from SegmentationCore.tracking.recording import Recording, mean_of_eyes, usual_interval
 from SegmentationCore.tracking.text_table import Columns, Table, heading_key, parse_table, read_text
 
 _VALID = ["1", "1.0", "1,0", "true", "yes", "valid", "fixation"]
 _INVALID = ["0", "0.0", "0,0", "false", "no", "invalid", "saccade", "blink", ""]
+_SHORTEST_SAMPLE_MS = 0.499
+_SHORTEST_FIXATION_MS = 10.0
 
 
 def read_recording(path: Path, options: GazeOptions) -> Recording:
@@ -41,7 +43,7 @@ def read_recording(path: Path, options: GazeOptions) -> Recording:
 
 
 def _find_table(path: Path, text: str, options: GazeOptions) -> tuple[Table, Layout]:
-    layouts = [Layout(options.columns)] if options.columns else LAYOUTS
+    layouts = [Layout(options.columns, VALIDITY)] if options.columns else LAYOUTS
     found = Layout({})
 
     def recognise(cells: Sequence[str]) -> Columns | None:
@@ -72,8 +74,9 @@ def _find_table(path: Path, text: str, options: GazeOptions) -> tuple[Table, Lay
 
 def _eye(table: Table, eye: str) -> Array:
     points = np.column_stack([table.numbers(f"x{eye}"), table.numbers(f"y{eye}", part=1)])
-    if f"valid{eye}" in table:
-        marks = table.text(f"valid{eye}").str.lower()
+    validity = f"valid{eye}" if f"valid{eye}" in table else "valid"
+    if validity in table:
+        marks = table.text(validity).str.lower()
         if len(strange := marks[~marks.isin(_VALID + _INVALID)]):
             raise InputError(
                 f"{table.path} has '{strange.iloc[0]}' for validity in line {strange.index[0]}: "
@@ -94,25 +97,26 @@ def _times(table: Table, unit: str | None) -> tuple[Array | None, Array | None]:
     durations = table.numbers("duration") if "duration" in table else None
     if times is not None and "end" in table:
         durations = table.numbers("end") - times
-    unit = unit or _unit_in_heading(table, "time") or _unit_by_rate(times, durations)
+    unit, own_unit = unit or _unit_in_heading(table, "time"), _unit_in_heading(table, "duration")
+    interval = None if times is None else usual_interval(times)
+    if durations is None or not np.isfinite(durations).any():
+        unit = unit or _unit_of(interval, _SHORTEST_SAMPLE_MS)
+    else:
+        fixation = interval if own_unit else float(np.nanmedian(durations))
+        unit = unit or _unit_of(fixation, _SHORTEST_FIXATION_MS)
     return (
         None if times is None else times * MS_PER_UNIT[unit],
-        None
-        if durations is None
-        else durations * MS_PER_UNIT[_unit_in_heading(table, "duration") or unit],
+        None if durations is None else durations * MS_PER_UNIT[own_unit or unit],
     )
 
 
 def _unit_in_heading(table: Table, role: str) -> str | None:
     heading = heading_key(table.headings.get(role, "")).replace("\N{GREEK SMALL LETTER MU}", "u")
-    match = re.search(r"[_(\[](s|ms|us)[)\]]?$", heading)
+    match = re.search(r"[_(\[](s|ms|us|ns)[)\]]?$", heading)
     return match[1] if match else None
 
 
-def _unit_by_rate(times: Array | None, durations: Array | None) -> str:
-    """Only one unit gives 2 to 2,000 samples a second, or fixations of 0.01 to 10 s."""
-    if durations is not None and np.isfinite(durations).any():
-        step, shortest_ms = float(np.nanmedian(durations)), 10.0
-    else:
-        step, shortest_ms = (None if times is None else usual_interval(times)) or 1.0, 0.499
-    return "s" if step < shortest_ms else "ms" if step < 1000 * shortest_ms else "us"
+def _unit_of(step: float | None, shortest_ms: float) -> str:
+    """The one unit in which a step lasts from `shortest_ms` to a thousand times as long."""
+    fitting = (unit for unit, ms in MS_PER_UNIT.items() if step and step * ms < 1000 * shortest_ms)
+    return next(fitting, "ms")

@@ -53,6 +53,12 @@ class ReadingLog:
             )
         return rows
 
+    def share_between(self, rows: Array, first_ms: float, last_ms: float) -> float:
+        """How much of the time that these rows show something lies within a span."""
+        start, end = self.start[rows], self.end[rows]
+        within = end.clip(first_ms, last_ms) - start.clip(first_ms, last_ms)
+        return float(within.sum() / (end - start).sum())
+
     def played_in_turn(self, rows: Array) -> Array:
         """(N, 2) single-frame cases that followed each other as the frames of a loop do."""
         brief = (self.end - self.start <= _LONGEST_FRAME_MS) & (self.cases != UNKNOWN)

@@ -20,6 +20,7 @@ Columns = Mapping[str, int]
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _LINES_SEARCHED = 100
 _MISSING = ["", ".", "-", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"]
+_COMMENT = re.compile(r"^#(?: .*)?$", re.MULTILINE)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?|nan|\.", re.IGNORECASE)
 
 
@@ -130,7 +131,7 @@ def _read(
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
             table = pd.read_csv(
-                io.StringIO("\n".join(lines[first:])),
+                io.StringIO(_COMMENT.sub("", "\n".join(lines[first:]))),
                 sep=r"\s+" if separator == " " else separator,
                 names=range(width),
                 index_col=False,
@@ -155,5 +156,6 @@ def _read(
 def _may_be_thousands(text: pd.Series) -> pd.Series:
     """`1.200` among `800` and `1.400`, where no value shows the mark to be a decimal one."""
     grouped = text.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}")
-    small = text.str.fullmatch(r"-?\d{1,3}")
-    return grouped & small.any() & (grouped | small | (text == "")).all()
+    lost = text.isin(["", "0", "-1"])
+    small = text.str.fullmatch(r"-?\d{1,3}") & ~lost
+    return grouped & small.any() & (grouped | small | lost).all()

@@ -44,6 +44,14 @@ def test_what_a_scanner_draws_around_the_sector_changes_nothing():
     assert (grid(marked).volume - grid(plain).volume).abs().mean() < 0.01
 
 
+def test_black_bars_and_a_thumbnail_beside_a_grey_screen_change_nothing():
+    plain = np.pad(FRAME.repeat(3, 0).repeat(3, 1), ((40, 40), (200, 200))) * 0.8 + 16
+    captured = plain + np.random.default_rng(0).normal(0, 1, plain.shape)
+    captured[:, :60] = captured[:, -60:] = 0
+    captured[300:428, 590:718] = FRAME * 0.8 + 16
+    assert (grid(captured).volume - grid(plain).volume).abs().mean() < 0.01
+
+
 def test_a_cine_is_steadied_but_unrelated_frames_are_not_blended():
     frames = torch.from_numpy(next(cine(frames=9))).float()
     flicker = (torch.arange(9) % 2).float()[None, :, None, None].repeat(1, 1, 2, 2)

@@ -44,6 +44,20 @@ def test_the_trackers_error_and_the_readers_habits_are_recovered(error, offset, 
     assert model.error == pytest.approx(error, rel=0.2)
     assert model.offset == pytest.approx(offset, abs=0.6)
     assert model.shares == pytest.approx(shares, abs=0.06)
+    assert shares[1] or not model.misplaced
+
+
+@pytest.mark.parametrize(
+    ("mistake", "words"),
+    [
+        (lambda maps: maps.flip(1), "upside down"),
+        (lambda maps: maps.roll(25, 2), "far off"),
+        (lambda maps: F.pad(F.adaptive_avg_pool2d(maps, 102), (0, 26, 0, 26)), "too small"),
+        (lambda maps: F.adaptive_avg_pool2d(maps[:, :102, :102], 128), "too large"),
+    ],
+)
+def test_a_mistake_in_mapping_the_gaze_is_named(mistake, words):
+    assert words in fitted(mistake(blur(TRUTH[WALL], 3))).misplaced
 
 
 def test_the_bend_mends_an_error_of_shape_that_the_teacher_makes_in_every_frame():

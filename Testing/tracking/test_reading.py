@@ -30,6 +30,13 @@ def read(tmp_path):
         ("# made by a script\n0 10.5  20\n200000 -1 -1\n400000 30 40.25\n", "ascii"),
         ("t,x,y,valid\n0,10.5,20,TRUE\n200,5,5,FALSE\n400,30,40.25,TRUE", "ascii"),
         ("t,left_x,left_y,right_x,right_y\n0,10,19,11,21\n200,,,,\n400,,,30,40.25", "ascii"),
+        (
+            "t,left_x,left_y,right_x,right_y,valid\n0,10,19,11,21,1\n200,5,5,5,5,0\n400,,,30,40.25,1",
+            "ascii",
+        ),
+        ("time;x;y\n0;10,500;20\n200;0;0\n400;30,000;40,25\n# end of recording\n", "ascii"),
+        ("timestamp [ns],x,y\n0,10.5,20\n2e8,,\n4e8,30,40.25", "ascii"),
+        ("time,duration_ms,x,y\n0,150,10.5,20\n0.2,150,,\n0.4,150,30,40.25", "ascii"),
     ],
 )
 def test_tables_as_people_save_them(read, content, encoding):
@@ -37,6 +44,11 @@ def test_tables_as_people_save_them(read, content, encoding):
     np.testing.assert_allclose(recording.points, POINTS)
     np.testing.assert_allclose(recording.time_ms, [0, 200, 400])
     assert not recording.normalised
+
+
+def test_validity_counts_even_where_the_named_columns_leave_it_out(read):
+    recording = read("u,v,valid\n10.5,20,1\n5,5,0\n30,40.25,1", columns={"x": "u", "y": "v"})
+    np.testing.assert_allclose(recording.points, POINTS)
 
 
 def test_tobii_pro_lab_as_documented(read):

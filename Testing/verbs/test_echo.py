@@ -37,7 +37,7 @@ def wall_dice(model):
 @pytest.fixture
 def adapt(echo_teacher, tmp_path):
     def run(steps=2, **options):
-        defaults = {"images": IMAGES, "settings": {"steps": steps, "rounds": 3}, "overwrite": True}
+        defaults = {"images": IMAGES, "settings": {"steps": steps}, "overwrite": True}
         events = []
         result = core.adapt(
             model=echo_teacher.model,
@@ -75,6 +75,14 @@ def test_gaze_that_dwells_in_the_cavity_is_used_only_for_the_cavity(adapt, tmp_p
     assert result.model.read_bytes() == plain
     result, _ = adapt(gaze=tmp_path / "gaze.csv", looked_at="cavity")
     assert result.description.lineage[-1].gazed_cases == 12
+
+
+def test_gaze_from_the_wrong_origin_is_not_trained_on(adapt, tmp_path):
+    table, maps = gaze_table(tmp_path / "gaze.csv"), tmp_path / "maps"
+    core.gaze(recording=table, images=IMAGES, out=maps, origin="bottom-left")
+    result, events = adapt(gaze=maps)
+    assert any(isinstance(e, Notice) and "upside down" in e.text for e in events)
+    assert result.description.lineage[-1].gazed_cases == 0
 
 
 def test_heatmaps_serve_as_their_table_does(adapt, tmp_path):

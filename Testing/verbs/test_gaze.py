@@ -22,6 +22,10 @@ def gaze(tmp_path):
     return run
 
 
+def steady(times):
+    return "".join(f"{time} 50 50\n" for time in times)
+
+
 def peak(heatmap):
     values = heatmap if isinstance(heatmap, np.ndarray) else np.asarray(Picture.open(heatmap))
     assert values.shape == (128, 160)
@@ -78,6 +82,18 @@ def test_pictures_played_as_a_loop_share_gaze_too(gaze):
     assert peak(gaze("time_ms,x,y\n10,30.5,90.5\n", log).heatmaps["b"]) == (30, 90)
 
 
+def test_another_recording_replaces_no_heatmap_unasked(gaze):
+    first = gaze("image,x,y\na,30,90\nb,30,90\n").heatmaps
+    with pytest.raises(core.InputError, match="--overwrite"):
+        gaze("image,x,y\nb,5,5\n", name="second.csv")
+    assert [peak(path) for path in first.values()] == [(30, 90)] * 2
+
+
+def test_half_of_a_second_eye_is_refused(gaze):
+    with pytest.raises(core.InputError, match="both x2 and y2"):
+        gaze("x,y,z\n1,2,3\n", columns="x=x,y=y,x2=z")
+
+
 def test_a_rerun_leaves_no_stale_heatmap(gaze):
     stale = gaze("image,x,y\na,30,90\n").heatmaps["a"]
     gaze("image,x,y\nb,30,90\n")
@@ -92,6 +108,8 @@ def test_a_rerun_leaves_no_stale_heatmap(gaze):
         ("0 50 50\n10 50 50", None, "it is for 'gaze'"),
         ("image,x,y\na,,", None, "no valid gaze"),
         ("80000 50 50\n80010 50 50", "a,0,900,0,0,160,128,", "--clock-offset"),
+        (steady(range(850, 1750, 20)), "a,0,900,0,0,160,128,", "spans only 6%"),
+        (steady([*range(0, 300, 20)] * 3), "a,0,900,0,0,160,128,", "restart"),
         ("0 .5 .5\n10 .5 .5", "a,0,900,0,0,160,128,", "--screen"),
         ("0 500 50\n10 500 50", "a,0,900,0,0,160,128,", "display scaling"),
         ("0 50 50\n10 50 50", "z,0,900,0,0,160,128,", "shows 'z'"),
