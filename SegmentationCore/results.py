@@ -25,6 +25,7 @@ class CaseResult:
     """One segmented scan. The images are kept only where `segment` had no folder to write to.
 
     Attributes:
+        qualities: By structure. `quality` is their mean.
         sizes: By structure, in `unit`. For a cine, the mean over its frames.
         areas: For a cine, each structure's size in each frame.
     """
@@ -32,6 +33,7 @@ class CaseResult:
     name: str
     status: Literal["ok", "failed", "skipped"]
     quality: float | None = None
+    qualities: dict[str, float] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
     error: str = ""
     sizes: dict[str, float] = field(default_factory=dict)

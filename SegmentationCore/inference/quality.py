@@ -1,6 +1,5 @@
 """How far to trust a prediction, judged without labels."""
 
-import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +7,14 @@ from dataclasses import dataclass
 from scipy import ndimage
 from torch import Tensor
 
+from SegmentationCore.geometry.image import Array
 from SegmentationCore.inference.cleanup import most_probable
 from SegmentationCore.inference.pieces import Expected, main_pieces
 
-_ORDINARY_SIZE_RATIO = 1.5
-_FLAGGED_SIZE_RATIO = 3.0
+_ODD_SIZE_RATIO = 2.5
+_DOUBTFUL = 0.78
+# A tip that touches the last slice is not worth a flag. This is a share of the widest section.
+_CUT_SECTION = 0.25
 
 
 @dataclass(frozen=True)
@@ -46,15 +48,24 @@ def judge(probabilities: Tensor, anatomy: Sequence[Expected]) -> Quality:
         size = int(kept.sum())
         expected_dice = 2 * float(channel.numpy()[box][kept].sum()) / (size + float(channel.sum()))
         ratio = size / structure.voxels
-        oddness = math.exp(abs(math.log(ratio)))
-        scores[index - 1] = expected_dice * min(1.0, _ORDINARY_SIZE_RATIO / oddness)
-        if not is_frame and (box[0].start == 0 or box[0].stop == len(classes)):
-            flags.append(f"{structure.name}: reaches the end of the scan")
-        if oddness > _FLAGGED_SIZE_RATIO:
+        oddness = max(ratio, 1 / ratio)
+        scores[index - 1] = expected_dice * min(1.0, _ODD_SIZE_RATIO / oddness)
+        if not is_frame and _is_cut_off(kept, box[0], len(classes)):
+            flags.append(f"{structure.name}: cut off by the scan")
+        if oddness > _ODD_SIZE_RATIO:
             flags.append(
                 f"{structure.name}: {ratio:.0%} of the usual {'area' if is_frame else 'volume'}"
             )
+        if expected_dice < _DOUBTFUL:
+            flags.append(f"{structure.name}: the model is unsure of it")
     return Quality(tuple(scores), tuple(flags))
+
+
+def _is_cut_off(mask: Array, slices: slice, depth: int) -> bool:
+    """`mask` covers these slices of a volume of this depth."""
+    sections = mask.sum(axis=(1, 2))
+    at_ends = sections[0] * (slices.start == 0), sections[-1] * (slices.stop == depth)
+    return bool(max(at_ends) > _CUT_SECTION * sections.max())
 
 
 def over_frames(frames: Sequence[Quality]) -> Quality:

@@ -53,6 +53,7 @@ def _row(case: CaseResult) -> dict[str, str]:
         **_sizes(case.sizes, case.unit),
         **_sizes({name: min(areas) for name, areas in case.areas.items()}, f"min_{case.unit}"),
         **_sizes({name: max(areas) for name, areas in case.areas.items()}, f"max_{case.unit}"),
+        **{_as_text(f"{name}_quality"): f"{score:.3f}" for name, score in case.qualities.items()},
     }
 
 

@@ -15,8 +15,9 @@ from SegmentationCore.recipes.translation import Translation, with_target_networ
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.figures import case_figure
 from SegmentationCore.runs.request import TrainingRequest
-from SegmentationCore.runs.target_checks import check_numbering, verdict
+from SegmentationCore.runs.target_checks import check_numbering
 from SegmentationCore.runs.training_run import TrainingRun
+from SegmentationCore.runs.verdict import verdict
 from SegmentationCore.settings import AdaptSettings
 from SegmentationCore.training.budget import seconds_for
 from SegmentationCore.training.case_store import CaseStore
@@ -49,7 +50,8 @@ def run_adaptation(request: TrainingRequest, path: Path, cases: Sequence[Case]) 
             device=run.device,
             listener=request.tell,
         )
-        request.tell(Notice(verdict(outcome, any(case.labels for case in cases))))
+        has_labels = any(case.labels for case in cases)
+        request.tell(Notice(verdict(outcome, has_labels=has_labels)))
         model = run.save(model, "adapt", store, outcome)
 
         figures = []

@@ -22,8 +22,9 @@ from SegmentationCore.recipes.gaze_model import GazeModel
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.figures import student_figure
 from SegmentationCore.runs.request import TrainingRequest
-from SegmentationCore.runs.target_checks import check_numbering, verdict
+from SegmentationCore.runs.target_checks import check_numbering
 from SegmentationCore.runs.training_run import TrainingRun
+from SegmentationCore.runs.verdict import verdict
 from SegmentationCore.settings import EchoAdaptSettings
 from SegmentationCore.training.budget import seconds_for
 from SegmentationCore.training.case_store import CaseStore
@@ -74,7 +75,8 @@ def run_echo_adaptation(
             agreement=partial(gaze.agreement, store) if gaze else lambda case, _: 1.0,
             correction=gaze.bend if gaze and run.settings.repair else lambda unbent: unbent,
         )
-        request.tell(Notice(verdict(outcome, any(case.labels for case in cases))))
+        has_labels = any(case.labels for case in cases)
+        request.tell(Notice(verdict(outcome, has_labels=has_labels, has_gaze=bool(gaze))))
         model = run.save(model, "adapt", store, outcome)
 
         figures = []

@@ -49,6 +49,7 @@ class SegmentationRun:
             source.name,
             "ok",
             quality=prediction.quality.score,
+            qualities=dict(zip(names.values(), prediction.quality.scores, strict=True)),
             flags=scan.doubts + prediction.quality.flags,
             sizes=dict(zip(names.values(), sizes.tolist(), strict=True)),
             unit=scan.size_unit,

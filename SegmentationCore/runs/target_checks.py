@@ -1,4 +1,4 @@
-"""What is said about an adaptation's labels before it starts, and about its outcome after."""
+"""Checking an adaptation's true labels against the model, before it starts."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +8,6 @@ from SegmentationCore.inference.cleanup import most_probable
 from SegmentationCore.inference.segmenter import Segmenter
 from SegmentationCore.metrics.numbering import Overlaps
 from SegmentationCore.training.case_store import CaseStore, StoredCase
-from SegmentationCore.training.self_training import Outcome
 
 
 def check_numbering(
@@ -35,21 +34,3 @@ def check_numbering(
                 f"{case.contents.origin} is numbered differently from the model (its {found}): "
                 "renumber it, or save it as .seg.nrrd with named segments."
             )
-
-
-def verdict(outcome: Outcome, has_labels: bool) -> str:
-    score = (
-        "score (Dice where labels were given, label-free elsewhere)"
-        if has_labels
-        else "label-free score"
-    )
-    start, kept = outcome.scores[0], outcome.scores[outcome.kept_round]
-    if outcome.kept_round == 0:
-        return (
-            f"Kept the source weights: no round of adaptation beat their {score} of {start:.3f} "
-            f"(the best reached {max(outcome.scores[1:]):.3f})."
-        )
-    return (
-        f"Kept round {outcome.kept_round} of {len(outcome.scores) - 1}, "
-        f"which took the {score} from {start:.3f} to {kept:.3f}."
-    )

@@ -1,6 +1,7 @@
 """The one self-training procedure: rounds, an averaged teacher, selection and fallback."""
 
 import copy
+import math
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,10 +28,20 @@ _SECOND_VIEW_GAMMA = 0.7
 
 @dataclass(frozen=True)
 class Outcome:
-    """`scores` has the label-free score of each round. Round 0 is the starting model."""
+    """Round 0 is the starting model.
 
-    scores: tuple[float, ...]
+    Attributes:
+        case_scores: For each round, each case's label-free score.
+        flags: For each round, how many flags its predictions raised.
+    """
+
+    case_scores: tuple[tuple[float, ...], ...]
+    flags: tuple[int, ...]
     kept_round: int
+
+    @property
+    def scores(self) -> tuple[float, ...]:
+        return tuple(map(statistics.fmean, self.case_scores))
 
 
 def self_train(
@@ -74,7 +85,7 @@ def self_train(
         anchor=settings.anchor * unlabelled,
     )
 
-    scores: list[float] = []
+    by_round, flags, best = [], [0] * (rounds + 1), -math.inf
     for round_index in range(rounds + 1):
         trainer.run_until(settings.steps * round_index // rounds, after_step=follow)
         case_scores = []
@@ -86,8 +97,9 @@ def self_train(
                 probabilities.lerp_(predictor.probabilities(volume**_SECOND_VIEW_GAMMA), 0.5)
             true = store.classes(case)
             true = true * case.annotated[true.long()]
-            label_free = torch.tensor(judge(probabilities, anatomy).scores)
-            label_free *= agreement(case, probabilities)
+            quality = judge(probabilities, anatomy)
+            flags[round_index] += len(quality.flags)
+            label_free = torch.tensor(quality.scores) * agreement(case, probabilities)
             by_structure = torch.where(case.annotated[1:], _dice(probabilities, true), label_free)
             case_scores.append(float(by_structure.mean()))
             if round_index < rounds:
@@ -96,12 +108,13 @@ def self_train(
                 guessed = (repair if settings.repair else _unrepaired)(probabilities, volume)
                 guessed *= ~case.annotated[guessed.long()]
                 store.label(case, true.where(true > 0, guessed), torch.ones_like(case.known))
-        scores.append(statistics.fmean(case_scores))
-        listener(RoundScored(round_index, scores[-1]))
-        if settings.keep == "last" or all(scores[-1] > earlier for earlier in scores[:-1]):
-            kept_round, kept_weights = round_index, copy.deepcopy(teacher.state_dict())
+        by_round.append(tuple(case_scores))
+        score = statistics.fmean(case_scores)
+        listener(RoundScored(round_index, score))
+        if settings.keep == "last" or score > best:
+            best, kept_round, kept_weights = score, round_index, copy.deepcopy(teacher.state_dict())
     student.networks.load_state_dict(kept_weights)
-    return Outcome(tuple(scores), kept_round)
+    return Outcome(tuple(by_round), tuple(flags), kept_round)
 
 
 def _unrepaired(probabilities: Tensor, volume: Tensor) -> Tensor:

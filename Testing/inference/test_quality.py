@@ -12,10 +12,11 @@ WHOLE = np.s_[2:12, 0:10, 0:10]
     ("parts", "sureness", "score", "flags"),
     [
         ([WHOLE], 1.0, 1.0, ()),
-        ([WHOLE], 0.6, 2 * 600 / 1600, ()),
+        ([WHOLE], 0.6, 2 * 600 / 1600, ("spleen: the model is unsure of it",)),
         ([WHOLE, np.s_[2:7, 0:10, 20:30]], 1.0, 2 * 1000 / 2500, ()),
-        ([np.s_[2:3, 0:10, 0:10]], 1.0, 0.15, ("spleen: 10% of the usual volume",)),
-        ([np.s_[0:10, 0:10, 0:10]], 1.0, 1.0, ("spleen: reaches the end of the scan",)),
+        ([np.s_[2:3, 0:10, 0:10]], 1.0, 0.25, ("spleen: 10% of the usual volume",)),
+        ([np.s_[0:10, 0:10, 0:10]], 1.0, 1.0, ("spleen: cut off by the scan",)),
+        ([WHOLE, np.s_[0:2, 0:2, 0:2]], 1.0, 1.0, ()),
         ([], 1.0, 0.0, ("spleen: not found",)),
     ],
 )
