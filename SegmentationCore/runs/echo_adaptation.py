@@ -116,7 +116,7 @@ def _accept(
     listener(
         Notice(
             f"The gaze is {spread}. It scatters by {gaze.error / size:.1%} of the sector, and is "
-            f"corrected for an offset of {right:+.1%} across and {down:+.1%} down."
+            f"corrected for an offset of {right:+z.1%} across and {down:+z.1%} down."
         )
     )
     gaze.remove_offset(store)

@@ -1,5 +1,7 @@
 """MRI to CT on real scans: `./run benchmark abdomen`."""
 
+import statistics
+
 import numpy as np
 
 import SegmentationCore as core
@@ -37,15 +39,20 @@ def check_full_range_ct(model):
     return 100 * agreement.mean.dice, same
 
 
-def measure(seed, options):
+def size_error(scores, name):
+    """In per cent of the true volume, and negative where the prediction is too small."""
+    cases = [case[name] for case in scores.cases.values()]
+    return 100 * statistics.fmean(case.predicted_size / case.true_size - 1 for case in cases)
+
+
+def source_model(seed, options):
     mri = {name: ABDOMEN / "mri_train" / name for name in ("images", "labels")}
-    source, source_minutes, source_gib = train(
-        "pretrain",
-        "mri",
-        {**mri, "modality": "mr", "names": ",".join(NAMES)},
-        seed,
-        options,
-    )
+    arguments = {**mri, "modality": "mr", "names": ",".join(NAMES)}
+    return train("pretrain", "mri", arguments, seed, options)
+
+
+def measure(seed, options):
+    source, source_minutes, source_gib = source_model(seed, options)
     adapted, minutes, gib = train(
         "adapt",
         "ct",
@@ -64,6 +71,7 @@ def measure(seed, options):
         "`ct_test` Dice, adapted": 100 * after.mean.dice,
         "Gain from adaptation": 100 * (after.mean.dice - before.mean.dice),
         **{f"Dice, {name}": 100 * after.labels[name].dice for name in NAMES},
+        **{f"Volume error, {name}, %": size_error(after, name) for name in NAMES},
         "ASSD, source model, mm": before.mean.assd,
         "ASSD, mm": after.mean.assd,
         "HD95, mm": after.mean.hd95,
