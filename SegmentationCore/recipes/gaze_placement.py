@@ -14,6 +14,11 @@ _TYPICAL_STRAYS = 0.3
 _SEARCH_SIZE = 64
 # In nats for each sample. A teacher's own errors do not make a mistake this much likelier.
 _CLEARLY_LIKELIER = 0.1
+# Gaze fits its own frame better than others, as far as frames differ. It must show this share of
+# the lead that is due, less a slight one in nats, which is all that the frames of one cine have.
+_LEAST_LEAD = 0.3
+_SLIGHT_LEAD = 0.02
+_FRAMES_TO_COMPARE = 8
 # The zoom along y and x that each mistake amounts to.
 _MISTAKES = {
     "far off the anatomy": [(1.0, 1.0)],
@@ -55,7 +60,20 @@ def misplacement(probability: Tensor, heatmaps: Tensor) -> str | None:
         for words, zooms in _MISTAKES.items()
         for zoom in zooms
     )
-    return words if best > likelihood((1, 1), _LARGEST_OFFSET) + _CLEARLY_LIKELIER else None
+    if best > likelihood((1, 1), _LARGEST_OFFSET) + _CLEARLY_LIKELIER:
+        return words
+    expected = typical_gaze(probability)
+    down, right = likeliest_offset(expected, heatmaps)
+    centred = heatmaps.roll((-round(down), -round(right)), (1, 2))
+    found, due = (_lead_of_own_frame(expected, maps) for maps in (centred, expected))
+    is_mixed_up = len(heatmaps) >= _FRAMES_TO_COMPARE and found < _LEAST_LEAD * due - _SLIGHT_LEAD
+    return "from other frames" if is_mixed_up else None
+
+
+def _lead_of_own_frame(expected: Tensor, heatmaps: Tensor) -> float:
+    """How much likelier heatmaps are on their own frames than on any frame, in nats."""
+    pairs = as_density(heatmaps).flatten(1) @ expected.log().flatten(1).T / heatmaps[0].numel()
+    return float(pairs.diagonal().mean() - pairs.mean())
 
 
 def _likelihood_by_offset(expected: Tensor, heatmaps: Tensor, farthest: float) -> Tensor:

@@ -104,7 +104,7 @@ def _accept(
     if own < max(_LEAST_SHARE_OF_GAZE, *gaze.shares[1:]):
         fault = f"does not dwell on {name} ({spread}). Check --looked-at"
     elif gaze.misplaced:
-        fault = f"seems to be {gaze.misplaced}. Check its origin, units and display scaling"
+        fault = f"seems to be {gaze.misplaced}. Check its clock, origin and display scaling"
     if fault and settings.calibrate_gaze:
         advice = "and the overlays of `segadapt gaze`"
         listener(Notice(f"The gaze is not used, because it {fault}, {advice}."))

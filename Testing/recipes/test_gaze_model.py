@@ -10,6 +10,7 @@ from SegmentationCore.geometry.blur import blur
 from SegmentationCore.images.echo_phantoms import WALL, echo_phantom
 from SegmentationCore.losses.gaze_likelihood import as_density, gaze_likelihood_loss
 from SegmentationCore.recipes.gaze_fitting import fit_gaze_model
+from SegmentationCore.recipes.gaze_placement import misplacement
 from SegmentationCore.settings import EchoAdaptSettings
 from SegmentationCore.training.case_store import CaseStore
 
@@ -58,6 +59,13 @@ def test_the_trackers_error_and_the_readers_habits_are_recovered(error, offset, 
 )
 def test_a_mistake_in_mapping_the_gaze_is_named(mistake, words):
     assert words in fitted(mistake(blur(TRUTH[WALL], 3))).misplaced
+
+
+@pytest.mark.parametrize(("late", "words"), [(0, None), (1, "from other frames")])
+def test_gaze_that_is_one_image_late_is_noticed(late, words):
+    labels = np.stack([echo_phantom("source", n, n % 2)[1].voxels for n in range(12)])
+    walls = torch.from_numpy(labels == WALL).float()
+    assert misplacement(walls, blur(walls, 3).roll(late, 0)) == words
 
 
 def test_the_bend_mends_an_error_of_shape_that_the_teacher_makes_in_every_frame():
