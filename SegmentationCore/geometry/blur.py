@@ -6,7 +6,7 @@ from torch import Tensor
 
 def blur(images: Tensor, sigma: float | Tensor) -> Tensor:
     """(N, Y, X), by `sigma` pixels: one number, or (N, 2) for each image's y and x."""
-    sigmas = torch.as_tensor(sigma, device=images.device).clamp(min=1e-3)
+    sigmas = (images.new_zeros((), dtype=torch.float32) + sigma).clamp(min=1e-3)
     along_y, along_x = sigmas.T[:, :, None, None] if sigmas.ndim else (sigmas, sigmas)
     return _weights(images.shape[1], along_y) @ images @ _weights(images.shape[2], along_x).mT
 

@@ -102,7 +102,7 @@ class Translation:
             self._class_prior,
             temperature=self._settings.prototype_temperature,
         )
-        self._class_prior = self._class_prior.lerp(shares, _PRIOR_UPDATE)
+        self._class_prior.lerp_(shares, _PRIOR_UPDATE)
         return loss
 
     def _translation_losses(self, features: list[Tensor], random: Randomness) -> dict[str, Tensor]:

@@ -14,8 +14,9 @@ from SegmentationCore.events import Listener, Losses, Progress
 from SegmentationCore.geometry.grid_spec import GridSpec
 from SegmentationCore.settings import TrainingSettings
 from SegmentationCore.training.case_store import CaseStore
-from SegmentationCore.training.optimiser import make_optimisers
+from SegmentationCore.training.optimiser import Optimisers
 from SegmentationCore.training.randomness import Randomness
+from SegmentationCore.training.replay import Replay, can_replay
 from SegmentationCore.training.sampling import Batch, draw_batch
 
 _WARM_UP = 0.08
@@ -23,7 +24,11 @@ _REPORT_EVERY = 20
 
 
 class Recipe(Protocol):
-    """What is trained, and to what end."""
+    """What is trained, and to what end.
+
+    A GPU replays both methods from a recording, so they must not move values to or from the host,
+    and must change their own state only in place.
+    """
 
     trained: nn.ModuleDict
     weights: dict[str, float]
@@ -53,9 +58,13 @@ class Trainer:
         self._recipe, self._store, self._grid = recipe, store, grid
         self._settings, self._seed = settings, seed
         self._device, self._listener = device, listener
-        self._optimisers = make_optimisers(
-            recipe.trained, kind=settings.optimiser, weight_decay=settings.weight_decay
+        self._optimisers = Optimisers(
+            recipe.trained,
+            kind=settings.optimiser,
+            weight_decay=settings.weight_decay,
+            recordable=can_replay(device),
         )
+        self._learn = Replay(self._learn_from, device) if can_replay(device) else self._learn_from
         scaler = getattr(torch.amp, "GradScaler", torch.cuda.amp.GradScaler)  # Moved in torch 2.3.
         self._scaler = scaler(enabled=device.dtype == torch.float16)
         self._recent: dict[str, list[Tensor]] = defaultdict(list)
@@ -75,22 +84,24 @@ class Trainer:
         settings = self._settings
         random = Randomness(seed=self._seed, step=self.step, device=self._device.where)
         batch = draw_batch(self._store, self._grid, settings, random)
+        rate = settings.learning_rate
+        if settings.schedule == "cycle":
+            rate *= _one_cycle((self.step + 0.5) / settings.steps)
+        self._optimisers.set_rate(rate)
+        for name, loss in self._learn(batch, random).items():
+            self._recent[name].append(loss)
+
+    def _learn_from(self, batch: Batch, random: Randomness) -> dict[str, Tensor]:
         inputs = self._device.feed(self._recipe.inputs(batch, random))
         with self._device.autocast():
             losses = self._recipe.losses(inputs, batch, random)
         total = torch.stack([self._recipe.weights[name] * losses[name] for name in losses]).sum()
-
-        rate = settings.learning_rate
-        if settings.schedule == "cycle":
-            rate *= _one_cycle((self.step + 0.5) / settings.steps)
         self._recipe.trained.zero_grad()
         self._scaler.scale(total).backward()
-        for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = rate
+        for optimiser in self._optimisers.each:
             self._scaler.step(optimiser)
         self._scaler.update()
-        for name, loss in losses.items():
-            self._recent[name].append(loss.detach())
+        return {name: loss.detach() for name, loss in losses.items()}
 
     def _report_losses(self) -> None:
         # Reading a loss stalls a GPU, so it is not done at every step.

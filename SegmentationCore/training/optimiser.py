@@ -1,9 +1,13 @@
 """The optimisers. By default, Muon for the hidden convolutions and AdamW for all else."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+Rate = float | Tensor
 
 _MOMENTUM = 0.9
 # The quintic of Jordan et al. (2024), which drives every singular value towards 1.
@@ -18,47 +22,83 @@ class Muon(torch.optim.Optimizer):
     Updates are scaled to the size of AdamW's, which lets the two share a learning rate.
     """
 
-    def __init__(self, weights: Iterable[Tensor], *, weight_decay: float) -> None:
-        super().__init__(weights, {"lr": 0.0, "weight_decay": weight_decay})
+    def __init__(self, weights: Iterable[Tensor], *, lr: Rate, weight_decay: float) -> None:
+        # Layers of one width are made orthogonal together.
+        by_width = defaultdict(list)
+        for weight in weights:
+            by_width[len(weight)].append(weight)
+        groups = [{"params": each} for each in by_width.values()]
+        super().__init__(groups, {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
-        for weight in group["params"]:
-            if weight.grad is None:
+        for group in self.param_groups:
+            weights = [weight for weight in group["params"] if weight.grad is not None]
+            if not weights:
                 continue
-            if not (state := self.state[weight]):
-                state["momentum"] = torch.zeros_like(weight)
-            momentum = state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
-            direction = weight.grad.lerp(momentum, _MOMENTUM).permute(0, 2, 3, 1)
-            update = _orthogonalised(direction.flatten(1))
-            size = group["lr"] * _ADAMW_UPDATE_SIZE * max(update.shape) ** 0.5
-            weight.mul_(1 - group["lr"] * group["weight_decay"])
-            weight.sub_(update.view(direction.shape).permute(0, 3, 1, 2), alpha=size)
+            for weight in weights:
+                if not self.state[weight]:
+                    self.state[weight]["momentum"] = torch.zeros_like(weight)
+            momenta = [self.state[weight]["momentum"] for weight in weights]
+            gradients = [weight.grad for weight in weights]
+            torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+            directions = [
+                direction.permute(0, 2, 3, 1)
+                for direction in torch._foreach_lerp(gradients, momenta, _MOMENTUM)
+            ]
+            updates = _orthogonalised([direction.flatten(1) for direction in directions])
+            torch._foreach_mul_(updates, [max(update.shape) ** 0.5 for update in updates])
+            torch._foreach_mul_(updates, group["lr"] * _ADAMW_UPDATE_SIZE)
+            torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+            torch._foreach_sub_(
+                weights,
+                [
+                    update.view(direction.shape).permute(0, 3, 1, 2)
+                    for update, direction in zip(updates, directions, strict=True)
+                ],
+            )
 
 
-def make_optimisers(
-    networks: nn.Module, *, kind: str, weight_decay: float
-) -> list[torch.optim.Optimizer]:
-    weights = list(networks.parameters())
-    if kind == "rmsprop":
-        return [torch.optim.RMSprop(weights, weight_decay=weight_decay)]
-    hidden = [w for w in weights if kind == "muon" and w.ndim == 4 and w.shape[2] == 3]
-    others = [w for w in weights if not any(w is taken for taken in hidden)]
-    fused = torch.__version__ >= "2.4"
-    adamw = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=weight_decay, fused=fused)
-    return [adamw, Muon(hidden, weight_decay=weight_decay)] if hidden else [adamw]
+class Optimisers:
+    """With `recordable`, all state stays on the weights' GPU, the learning rate included."""
+
+    def __init__(
+        self, networks: nn.Module, *, kind: str, weight_decay: float, recordable: bool
+    ) -> None:
+        weights = list(networks.parameters())
+        self._rate: Rate = weights[0].new_zeros(()) if recordable else 0.0
+        shared: dict[str, Any] = {"lr": self._rate, "weight_decay": weight_decay}
+        options = shared | ({"capturable": True} if recordable else {})
+        hidden = [w for w in weights if kind == "muon" and w.ndim == 4 and w.shape[2] == 3]
+        others = [w for w in weights if not any(w is taken for taken in hidden)]
+        self.each: list[torch.optim.Optimizer] = [
+            torch.optim.RMSprop(others, **options)
+            if kind == "rmsprop"
+            else torch.optim.AdamW(
+                others, betas=(0.9, 0.99), fused=torch.__version__ >= "2.4", **options
+            )
+        ]
+        if hidden:
+            self.each.append(Muon(hidden, **shared))
+
+    def set_rate(self, rate: float) -> None:
+        self._rate = self._rate.fill_(rate) if isinstance(self._rate, Tensor) else rate
+        for optimiser in self.each:
+            for group in optimiser.param_groups:
+                group["lr"] = self._rate
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
+def _orthogonalised(matrices: list[Tensor]) -> list[Tensor]:
     a, b, c = _QUINTIC
-    matrix = matrix / (matrix.norm() + 1e-12)
-    # Iterating on the small Gram matrix touches the wide one only twice.
-    gram = matrix @ matrix.T
-    identity = total = torch.eye(len(gram), device=gram.device)
+    # Iterating on the small Gram matrices touches the wide ones only twice.
+    grams = torch.stack([matrix @ matrix.T for matrix in matrices])
+    squared_norms = grams.diagonal(dim1=1, dim2=2).sum(dim=1)[:, None, None] + 1e-24
+    grams /= squared_norms
+    identity = total = torch.eye(grams.shape[1], device=grams.device)
     for iteration in range(_ITERATIONS):
-        factor = torch.addmm(gram, gram, gram, beta=b, alpha=c).add_(identity, alpha=a)
+        factor = torch.baddbmm(grams, grams, grams, beta=b, alpha=c).add_(identity, alpha=a)
         total = factor @ total if iteration else factor
         if iteration < _ITERATIONS - 1:
-            gram = factor @ gram @ factor
-    return total @ matrix
+            grams = factor @ grams @ factor
+    total = total * squared_norms.rsqrt()
+    return [each @ matrix for each, matrix in zip(total, matrices, strict=True)]

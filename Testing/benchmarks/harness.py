@@ -34,6 +34,8 @@ def parser(description, seeds):
     parser.add_argument("--seeds", type=int, nargs="+", default=seeds)
     parser.add_argument("--pretrain-set", nargs="+", default=[], metavar="KEY=VALUE")
     parser.add_argument("--adapt-set", nargs="+", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--preset", default="fast")
+    parser.add_argument("--device", default="cpu", help="for training")
     parser.add_argument("--results", type=Path, default=Path("benchmark-results"))
     if not DATA.is_dir():
         sys.exit(f"{DATA} does not exist: set SEGADAPT_DATA to the folder of benchmark data.")
@@ -44,13 +46,14 @@ def train(verb, name, arguments, seed, options):
     """The model's path, and the minutes and GiB that making it took. `name` tells the inputs."""
     overrides = options.pretrain_set if verb == "pretrain" else options.adapt_set
     kind = KINDS[verb, arguments["modality"] == "echo"]
-    resolved = resolve(kind, "fast", dict(item.split("=", 1) for item in overrides))
+    resolved = resolve(kind, options.preset, dict(item.split("=", 1) for item in overrides))
     start = Path(arguments.get("model", "")).name
-    key = hashlib.sha256(msgspec.json.encode([resolved, start])).hexdigest()[:10]
+    key = hashlib.sha256(msgspec.json.encode([resolved, start, options.device])).hexdigest()[:10]
     model = options.results / f"{name}-seed{seed}-{key}.safetensors"
     record = model.with_suffix(".json")
     if not record.exists():
-        flags = {**arguments, "out": model, "seed": seed, "preset": "fast", "device": "cpu"}
+        flags = {**arguments, "out": model, "seed": seed, "preset": options.preset}
+        flags["device"] = options.device
         command = [sys.executable, "-m", "SegmentationCore", verb, "--overwrite"]
         command += [f"--{flag}={value}" for flag, value in flags.items()]
         command += [f"--set={item}" for item in overrides]

@@ -10,6 +10,8 @@ from SegmentationCore.training.loop import Trainer
 from SegmentationCore.training.optimiser import Muon
 from Testing.helpers import SMALL_GRID, SMALL_MODEL, two_block_store, untrained_model
 
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
 
 def train(*stops, seed=0, store=None, listener=ignore, device="cpu", model=None, **overrides):
     settings = PretrainSettings(**SMALL_MODEL, steps=stops[-1], **overrides)
@@ -42,10 +44,7 @@ def test_weights_depend_on_the_seed_alone():
     [
         {"precision": "fp32", "optimiser": "adamw"},
         {"precision": "bf16"},
-        pytest.param(
-            {"device": "cuda"},
-            marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU"),
-        ),
+        pytest.param({"device": "cuda"}, marks=needs_gpu),
     ],
     ids=str,
 )
@@ -55,6 +54,27 @@ def test_the_loss_falls(options):
     first, _, last = (event.values for event in events if isinstance(event, Losses))
     assert last["cross_entropy"] < 0.6 * first["cross_entropy"]
     assert [from_json_line(to_json_line(event)) for event in events] == events
+
+
+@needs_gpu
+@pytest.mark.parametrize("optimiser", ["muon", "adamw", "rmsprop"])
+def test_replayed_steps_give_the_losses_of_ordinary_ones(optimiser, monkeypatch):
+    def losses():
+        events = []
+        options = {"optimiser": optimiser, "learning_rate": 1e-4, "precision": "fp32"}
+        train(*range(1, 9), listener=events.append, device="cuda", **options)
+        return [v for event in events if isinstance(event, Losses) for v in event.values.values()]
+
+    replayed = losses()
+    monkeypatch.setattr("SegmentationCore.training.loop.can_replay", lambda device: False)
+    assert replayed == pytest.approx(losses(), rel=0.01)
+
+
+@needs_gpu
+def test_older_gpus_train_in_fp16(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda where: (7, 5))
+    assert Device.choose("cuda").dtype == torch.float16
+    test_the_loss_falls({"device": "cuda"})
 
 
 def test_a_loss_that_is_not_a_number_stops_training():
@@ -68,9 +88,7 @@ def test_muon_moves_equally_far_in_strong_and_weak_directions():
     weight = torch.nn.Parameter(torch.zeros(2, 4, 3, 3))
     weight.grad = torch.zeros_like(weight)
     weight.grad[0, 1, 2, 0], weight.grad[1, 3, 0, 1] = 50, -1
-    optimiser = Muon([weight], weight_decay=0)
-    optimiser.param_groups[0]["lr"] = 1 / (0.2 * 6)
-    optimiser.step()
+    Muon([weight], lr=1 / (0.2 * 6), weight_decay=0).step()
     assert weight.count_nonzero() == 2
     assert [weight[0, 1, 2, 0].item(), weight[1, 3, 0, 1].item()] == pytest.approx(
         [-1, 1], abs=0.35
