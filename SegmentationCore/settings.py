@@ -45,6 +45,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, kw_only=True):
     )
     random_appearance: Annotated[Share, _about("Share of samples given a random contrast.")] = 0.85
     swelling: Annotated[Share, _about("Share of samples in which one structure is resized.")] = 0.45
+    removal: Annotated[Share, _about("Share of samples with one structure painted out.")] = 0.12
     rotation: Annotated[Weight, _about("Largest random rotation, in degrees.")] = 15.0
     zoom: Annotated[float, Meta(ge=1, le=4), _about("Largest random zoom, in or out.")] = 1.3
     stretch: Annotated[Share, _about("Largest random stretch along one axis.")] = 0.12
@@ -138,6 +139,7 @@ class AdaptSettings(SelfTrainingSettings, frozen=True, kw_only=True):
 class EchoPretrainSettings(SourceSettings, frozen=True, kw_only=True):
     steps: Count = 3000
     swelling: Share = 0.0
+    removal: Share = 0.0
     stretch: Share = 0.2
     shift: Share = 0.08
     window: tuple[Pixels, Pixels] = (128, 128)
@@ -148,6 +150,7 @@ class EchoAdaptSettings(SelfTrainingSettings, frozen=True, kw_only=True):
     rounds: Count = 1
     learning_rate: Positive = 1e-3
     swelling: Share = 0.0
+    removal: Share = 0.0
     stretch: Share = 0.2
     shift: Share = 0.08
     dice_weight: Annotated[Weight, _about("Dice on the pseudo-labels (eq. 3).")] = 1.0

@@ -9,6 +9,8 @@ from SegmentationCore.geometry.image import Array
 from SegmentationCore.models.description import ModelDescription
 
 _TOUCHING = np.ones((3, 3, 3), bool)
+_THIN_MM = 8
+_LEAST_FRAGMENT = 0.1
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,15 @@ class Expected:
     name: str
     pieces: int | None
     voxels: float
+    is_thin: bool = False
 
 
 def expected_anatomy(description: ModelDescription) -> list[Expected]:
     voxel_size = description.stages[0].grid.voxel_size
-    return [Expected(s.name, s.pieces, s.size / voxel_size) for s in description.structures]
+    return [
+        Expected(s.name, s.pieces, s.size / voxel_size, (s.thickness or _THIN_MM) < _THIN_MM)
+        for s in description.structures
+    ]
 
 
 def piece_sizes(mask: Array) -> Array:
@@ -35,6 +41,7 @@ def main_pieces(mask: Array, probability: Array, expected: Expected) -> Array:
     """As many of the mask's pieces as expected: those that are surest and largest.
 
     Size counts only up to the usual one, so that a huge cyst cannot outweigh a sure kidney.
+    The prediction of a thin structure breaks easily, so it also keeps its larger fragments.
     """
     if expected.pieces is None:
         return mask
@@ -46,4 +53,6 @@ def main_pieces(mask: Array, probability: Array, expected: Expected) -> Array:
     evidence = sureness**2 * sizes.clip(max=expected.voxels)
     kept = np.zeros(found + 1, bool)
     kept[1 + np.argsort(-evidence, kind="stable")[: expected.pieces]] = True
+    if expected.is_thin:
+        kept[1:] |= evidence >= _LEAST_FRAGMENT * evidence.max(initial=0)
     return np.asarray(kept[pieces])

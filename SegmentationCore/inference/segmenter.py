@@ -7,6 +7,7 @@ from torch import Tensor
 from SegmentationCore.device import Device
 from SegmentationCore.geometry.grid_spec import FrameGridSpec
 from SegmentationCore.inference.cleanup import drop_stray_pieces_
+from SegmentationCore.inference.edges import follow_edges_
 from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.prediction import Predictor
 from SegmentationCore.inference.quality import Quality, judge, over_frames
@@ -30,10 +31,13 @@ class Segmenter(Predictor):
 
     def predict(self, volume: Tensor) -> Prediction:
         probabilities = self.probabilities(volume)
-        parts = [probabilities]
         if isinstance(self.stage.grid, FrameGridSpec):
-            parts = list(steady_(probabilities, volume).split(1, dim=1))
-        qualities = [judge(part, self._anatomy) for part in parts]
-        for part in parts:
-            drop_stray_pieces_(part, self._anatomy)
-        return Prediction(probabilities, over_frames(qualities))
+            frames = steady_(probabilities, volume).split(1, dim=1)
+            quality = over_frames([judge(frame, self._anatomy) for frame in frames])
+            for frame in frames:
+                drop_stray_pieces_(frame, self._anatomy)
+        else:
+            quality = judge(probabilities, self._anatomy)
+            follow_edges_(drop_stray_pieces_(probabilities, self._anatomy), volume)
+            drop_stray_pieces_(probabilities, self._anatomy)
+        return Prediction(probabilities, quality)

@@ -3,6 +3,10 @@
 import torch
 from torch import Tensor
 
+# A small structure counts in the cross-entropy as if it filled this share of the batch.
+_LEAST_SHARE = 0.002
+_LARGEST_WEIGHT = 10
+
 
 def segmentation_losses(logits: Tensor, classes: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
     """Cross-entropy (eq. 4), and one minus the batch's soft Dice averaged over structures.
@@ -20,10 +24,15 @@ def segmentation_losses(logits: Tensor, classes: Tensor, known: Tensor) -> tuple
 
     of_label = probabilities.gather(1, classes[:, None])[:, 0]
     unannotated = (probabilities * (1 - scored)[:, :, None]).sum(dim=1)
-    cross_entropy = -(torch.where(classes == 0, unannotated, of_label) + 1e-12).log().mean()
+    labelled = torch.zeros_like(scored).scatter_add(1, classes, torch.ones_like(of_label))
+    counts = labelled.sum(dim=0)
+    weights = (_LEAST_SHARE * classes.numel() / counts).clamp(1, _LARGEST_WEIGHT)
+    surprise = -(torch.where(classes == 0, unannotated, of_label) + 1e-12).log()
+    cross_entropy = (weights[classes] * surprise).mean()
 
     overlap = torch.zeros_like(scored).scatter_add(1, classes, of_label)
-    labelled = torch.zeros_like(scored).scatter_add(1, classes, torch.ones_like(of_label))
+    # Dice on a structure that the batch does not show would reward never predicting it.
+    scored = scored * (counts > 0)
     sizes = ((probabilities.sum(dim=2) + labelled) * scored).sum(dim=0)
     dice = (2 * (overlap * scored).sum(dim=0) + 1) / (sizes + 1)
     return cross_entropy, 1 - dice[1:].mean()

@@ -30,12 +30,14 @@ class Structure(msgspec.Struct, frozen=True, kw_only=True):
         value: Its value in label files.
         size: Its median volume in mL or, for echo, its median area in per cent of the window.
         pieces: How many connected pieces it comes in, or None if it is scattered.
+        thickness: In mm, its median of twice the volume over the surface. None for echo.
     """
 
     name: str
     value: Count
     size: Annotated[float, Meta(gt=0)]
     pieces: Count | None
+    thickness: Annotated[float, Meta(gt=0)] | None = None
 
 
 class NetworkSpec(msgspec.Struct, frozen=True, kw_only=True):

@@ -16,7 +16,8 @@ _MOST_PIECES = 2
 
 
 class AnatomySurvey:
-    def __init__(self) -> None:
+    def __init__(self, thicknesses: Mapping[int, float]) -> None:
+        self._thicknesses = thicknesses
         self._pieces: dict[int, list[int]] = defaultdict(list)
         self._voxels: dict[int, list[int]] = defaultdict(list)
 
@@ -50,6 +51,7 @@ class AnatomySurvey:
                     value=value,
                     size=statistics.median(sizes[index - 1]),
                     pieces=pieces if pieces <= _MOST_PIECES else None,
+                    thickness=self._thicknesses.get(index),
                 )
             )
         return structures

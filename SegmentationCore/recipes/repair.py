@@ -9,6 +9,7 @@ from torch import Tensor
 
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.inference.cleanup import drop_stray_pieces_, most_probable
+from SegmentationCore.inference.edges import follow_edges_
 from SegmentationCore.inference.pieces import Expected, main_pieces
 
 _MARGIN = 6
@@ -30,7 +31,7 @@ class LabelRepair:
 
     def __call__(self, probabilities: Tensor, volume: Tensor) -> Tensor:
         """(C, Z, Y, X), which is spent, and (Z, Y, X) intensities to class indices."""
-        _smooth_across_slices_(drop_stray_pieces_(probabilities, self._anatomy))
+        follow_edges_(drop_stray_pieces_(probabilities, self._anatomy), volume)
         predicted = most_probable(probabilities)
         repaired = np.zeros_like(predicted)
         for index, tight in enumerate(ndimage.find_objects(predicted), start=1):
@@ -46,12 +47,6 @@ class LabelRepair:
             mask = _without_leaks(mask, probability, self._anatomy[index - 1])
             repaired[box][mask] = index
         return torch.from_numpy(repaired)
-
-
-def _smooth_across_slices_(probabilities: Tensor) -> None:
-    for channel in probabilities:
-        padded = torch.cat([channel[:1], channel, channel[-1:]])
-        channel.mul_(0.5).add_(padded[:-2], alpha=0.25).add_(padded[2:], alpha=0.25)
 
 
 def _likelihood_ratio(intensities: Array, own: Array, probability: Array) -> Array:
@@ -79,8 +74,10 @@ def _filled_in_plane(mask: Array) -> Array:
 def _without_leaks(mask: Array, probability: Array, expected: Expected) -> Array:
     """Cut off whatever hangs on the organ by a thin neck, unless the organ itself is thin."""
     mask = main_pieces(mask, probability, expected)
+    if expected.pieces is None or expected.is_thin:
+        return mask
     core = ndimage.binary_erosion(mask, _IN_PLANE, iterations=_NECK)
-    if expected.pieces is None or np.count_nonzero(core) < 0.4 * np.count_nonzero(mask):
+    if np.count_nonzero(core) < 0.4 * np.count_nonzero(mask):
         return mask
     core = main_pieces(core, probability, expected)
     return np.asarray(ndimage.binary_dilation(core, iterations=2 * _NECK, mask=mask))

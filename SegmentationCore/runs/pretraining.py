@@ -6,17 +6,19 @@ from dataclasses import replace
 from typing import TypeVar
 
 from SegmentationCore.errors import InputError
-from SegmentationCore.events import track
+from SegmentationCore.events import Notice, track
 from SegmentationCore.geometry.grid_spec import FrameGridSpec, GridSpec
 from SegmentationCore.geometry.working_grid import working_grid
 from SegmentationCore.images.cases import Case
-from SegmentationCore.images.reading import read_scan
+from SegmentationCore.images.reading import read_labels, read_scan
+from SegmentationCore.images.structures import renumber
 from SegmentationCore.inference.segmenter import Segmenter
 from SegmentationCore.metrics.case import score_case
 from SegmentationCore.metrics.results import Evaluation, summarise
 from SegmentationCore.models.description import ModelDescription, Structure
 from SegmentationCore.models.model import Model
 from SegmentationCore.recipes.anatomy import AnatomySurvey
+from SegmentationCore.recipes.label_shapes import LabelShapes
 from SegmentationCore.recipes.pretraining import Pretraining, source_description, source_grid
 from SegmentationCore.recipes.teacher import TeacherTraining, teacher_description
 from SegmentationCore.reports.page import CaseFigure
@@ -43,11 +45,12 @@ def run_pretraining(
         grid: GridSpec,
         describe: Callable[[list[Structure]], ModelDescription],
         recipe: Callable[[Model, Settings], Recipe],
+        survey: AnatomySurvey,
     ) -> TrainingResult:
         with closing(CaseStore(classes=len(names) + 1)) as store:
             run.load(cases, grid, store)
             with run.seeded():
-                model = Model.untrained(describe(_survey(store, grid, cases, names)))
+                model = Model.untrained(describe(_survey(survey, store, grid, cases, names)))
             run.device.place(model.networks)
             segmenter = Segmenter(model, request.modality, run.device)
 
@@ -81,20 +84,40 @@ def run_pretraining(
             FrameGridSpec(window=echo.settings.window),
             lambda structures: teacher_description(structures, echo.settings),
             TeacherTraining,
+            AnatomySurvey({}),
         )
     volumes = TrainingRun(request, PretrainSettings)
+    shapes = _measure_labels(request, cases)
+    if not {"pixel_spacing", "slice_spacing"} & set(request.overrides):
+        preset, volumes.settings = volumes.settings, shapes.refined(volumes.settings)
+        if volumes.settings != preset:
+            spacing = volumes.settings.pixel_spacing
+            request.tell(Notice(f"Some structures are thin, so pixels are {spacing:g} mm wide."))
     return train(
         volumes,
         source_grid(volumes.settings),
         lambda structures: source_description(structures, request.modality, volumes.settings),
         Pretraining,
+        AnatomySurvey(shapes.thicknesses()),
     )
 
 
+def _measure_labels(request: TrainingRequest, cases: Sequence[Case]) -> LabelShapes:
+    shapes = LabelShapes()
+    for case in track(cases, "Measuring", request.tell):
+        assert case.labels
+        labels = read_labels(case.labels)[0]
+        shapes.add(labels.with_voxels(renumber(labels.voxels, case.classes)))
+    return shapes
+
+
 def _survey(
-    store: CaseStore, grid: GridSpec, cases: Sequence[Case], names: Mapping[int, str]
+    survey: AnatomySurvey,
+    store: CaseStore,
+    grid: GridSpec,
+    cases: Sequence[Case],
+    names: Mapping[int, str],
 ) -> list[Structure]:
-    survey = AnatomySurvey()
     for case in store.cases:
         survey.add(store.classes(case).numpy())
     is_echo = isinstance(grid, FrameGridSpec)

@@ -78,11 +78,18 @@ class CaseStore:
             return torch.zeros(case.shape)
         return self._read(case, case.gaze_offset, None, torch.float16).float()
 
-    def volume(self, case: StoredCase, slices: Array | None = None) -> Tensor:
-        return self._read(case, case.offset, slices, torch.float16).float()
+    def volume(self, case: StoredCase) -> Tensor:
+        return self._read(case, case.offset, None, torch.float16).float()
 
-    def classes(self, case: StoredCase, slices: Array | None = None) -> Tensor:
-        return self._read(case, self._labels_offset(case), slices, torch.int16)
+    def classes(self, case: StoredCase) -> Tensor:
+        return self._read(case, self._labels_offset(case), None, torch.int16)
+
+    def slices(self, case: StoredCase, slices: Array) -> tuple[Array, Array]:
+        """Their intensities as float16, and their classes as int16."""
+        return (
+            self._read(case, case.offset, slices, torch.float16).numpy(),
+            self._read(case, self._labels_offset(case), slices, torch.int16).numpy(),
+        )
 
     def _labels_offset(self, case: StoredCase) -> int:
         return case.offset + math.prod(case.shape) * _VOXEL_BYTES

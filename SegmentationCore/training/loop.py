@@ -16,6 +16,7 @@ from SegmentationCore.settings import TrainingSettings
 from SegmentationCore.training.case_store import CaseStore
 from SegmentationCore.training.optimiser import Optimisers
 from SegmentationCore.training.randomness import Randomness
+from SegmentationCore.training.removal import remove_structures_
 from SegmentationCore.training.replay import Replay, can_replay
 from SegmentationCore.training.sampling import Batch, draw_batch
 
@@ -92,6 +93,7 @@ class Trainer:
             self._recent[name].append(loss)
 
     def _learn_from(self, batch: Batch, random: Randomness) -> dict[str, Tensor]:
+        remove_structures_(batch, self._settings.removal, random)
         inputs = self._device.feed(self._recipe.inputs(batch, random))
         with self._device.autocast():
             losses = self._recipe.losses(inputs, batch, random)

@@ -48,15 +48,16 @@ def draw_batch(
         store.cases[i] for i in random.host.integers(len(store.cases), size=settings.batch_size)
     ]
     canvas = [max(case.shape[axis] for case in cases) for axis in (1, 2)]
-    images, classes = torch.zeros(2, len(cases), len(grid.offsets), *canvas)
+    # In the store's narrow types until they are on the device.
+    images = torch.zeros(len(cases), len(grid.offsets), *canvas, dtype=torch.float16)
+    classes = torch.zeros_like(images, dtype=torch.int16)
     for index, case in enumerate(cases):
         slices = _choose_slices(case, grid.offsets, random.host)
         top, left = (
             (outer - inner) // 2 for outer, inner in zip(canvas, case.shape[1:], strict=True)
         )
         centred = np.s_[index, :, top : top + case.shape[1], left : left + case.shape[2]]
-        images[centred] = store.volume(case, slices)
-        classes[centred] = store.classes(case, slices)
+        images.numpy()[centred], classes.numpy()[centred] = store.slices(case, slices)
 
     middles = classes[:, classes.shape[1] // 2].numpy()
     organs = torch.tensor([_choose_organ(labels, random.host) for labels in middles])
@@ -65,9 +66,10 @@ def draw_batch(
     if any(case.gaze_offset is not None for case in store.cases):
         heatmaps = torch.stack([store.gaze(case) for case in cases])
         gaze = F.grid_sample(heatmaps.to(device), places, align_corners=False)[:, 0]
+    images, classes = images.to(device).float(), classes.to(device).float()
     return Batch(
-        images=F.grid_sample(images.to(device), places, align_corners=False),
-        classes=F.grid_sample(classes.to(device), places, "nearest", align_corners=False).long(),
+        images=F.grid_sample(images, places, align_corners=False),
+        classes=F.grid_sample(classes, places, "nearest", align_corners=False).long(),
         known=torch.stack([case.known for case in cases]).to(device),
         zoom=zoom,
         gaze=gaze,

@@ -99,7 +99,7 @@ def self_train(
             true = true * case.annotated[true.long()]
             quality = judge(probabilities, anatomy)
             flags[round_index] += len(quality.flags)
-            label_free = torch.tensor(quality.scores) * agreement(case, probabilities)
+            label_free = torch.tensor(quality.confidences) * agreement(case, probabilities)
             by_structure = torch.where(case.annotated[1:], _dice(probabilities, true), label_free)
             case_scores.append(float(by_structure.mean()))
             if round_index < rounds:

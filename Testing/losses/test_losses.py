@@ -60,7 +60,14 @@ CLASSES = torch.tensor([[[0, 1]]])
 def test_cross_entropy_and_dice():
     entropy, dice = segmentation_losses(LOGITS, CLASSES, torch.tensor([[True, True, True]]))
     assert entropy == approx(-(log(0.5) + log(0.8)) / 2)
-    assert dice == approx(1 - ((2 * 0.8 + 1) / (1.0 + 1 + 1) + 1 / (0.4 + 1)) / 2)
+    assert dice == approx(1 - ((2 * 0.8 + 1) / (1.0 + 1 + 1) + 1) / 2)
+
+
+def test_a_tiny_structure_weighs_more_in_the_cross_entropy():
+    classes = torch.zeros(1, 50, 40, dtype=torch.int64)
+    classes[0, 0, 0] = 1
+    entropy, _ = segmentation_losses(torch.zeros(1, 2, 50, 40), classes, torch.ones(1, 2) > 0)
+    assert entropy == approx(log(2) * (1999 + 4) / 2000)
 
 
 def test_an_unknown_structure_costs_nothing_where_the_labels_say_background():

@@ -68,7 +68,15 @@ def test_no_organ_is_invented(scene):
 def test_the_survey_learns_how_many_pieces_each_structure_has():
     classes = np.zeros((3, 9, 40), np.int16)
     classes[:, 0, :9], classes[:, 3, :9], classes[:, 3, 20:29], classes[:, 6, ::4] = 1, 2, 2, 3
-    survey = AnatomySurvey()
+    survey = AnatomySurvey({})
     survey.add(classes)
     structures = survey.structures({1: "liver", 2: "kidneys", 9: "lesions"}, [[1, 2, 9], [4], [5]])
     assert [(s.pieces, s.size) for s in structures] == [(1, 2), (2, 4), (None, 5)]
+
+
+@pytest.mark.parametrize(("is_thin", "slices"), [(True, 15), (False, 9)])
+def test_only_a_thin_structure_keeps_the_far_side_of_a_break(is_thin, slices):
+    probability = torch.zeros(20, 24, 24)
+    probability[0:9, 4:7, 4:7] = probability[12:18, 4:7, 4:7] = probability[3, 20, 20] = 0.99
+    repair = LabelRepair([Expected("vessel", 1, 160, is_thin)], intensity_evidence=1)
+    assert repair(torch.stack([1 - probability, probability]), probability).sum() == 9 * slices

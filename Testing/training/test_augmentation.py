@@ -3,7 +3,8 @@ import torch
 from SegmentationCore.settings import PretrainSettings
 from SegmentationCore.training.appearance import vary_appearance
 from SegmentationCore.training.randomness import Randomness
-from SegmentationCore.training.sampling import draw_batch
+from SegmentationCore.training.removal import remove_structures_
+from SegmentationCore.training.sampling import Batch, draw_batch
 from Testing.helpers import SMALL_GRID, two_block_store
 
 
@@ -32,3 +33,15 @@ def test_random_appearance_leaves_brightness_no_clue():
         image[classes == 1].mean() < image[classes == 2].mean() for image, classes in samples
     )
     assert 0.3 < kept / len(samples) < 0.7
+
+
+def test_a_removed_structure_loses_its_label_and_a_dark_one_is_never_removed():
+    classes = torch.zeros(200, 3, 8, 24, dtype=torch.int64)
+    classes[..., 2:6, 2:6], classes[..., 2:6, 10:14], classes[..., 2:6, 18:22] = 1, 2, 3
+    images = torch.tensor([0.3, 0.5, 0.9, 0.04])[classes]
+    batch = Batch(images, classes, torch.ones(200, 4, dtype=torch.bool), torch.ones(200, 2))
+    remove_structures_(batch, 0.25, Randomness(seed=0, step=0, device=torch.device("cpu")))
+    labels, shades = (each[:, 1, 3, 3::8] for each in (batch.classes, batch.images))
+    gone = labels == 0
+    assert (gone.sum(), gone.any(dim=0).tolist()) == (50, [True, True, False])
+    assert torch.equal(shades[:, :2] < 0.2, gone[:, :2])

@@ -38,6 +38,7 @@ def wall_dice(model):
 def adapt(echo_teacher, tmp_path):
     def run(steps=2, **options):
         defaults = {"images": IMAGES, "settings": {"steps": steps}, "overwrite": True}
+        defaults["device"] = "cpu"  # Only there do equal runs give equal weights.
         events = []
         result = core.adapt(
             model=echo_teacher.model,

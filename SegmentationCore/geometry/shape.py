@@ -1,0 +1,16 @@
+"""Measures of a structure's shape."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from SegmentationCore.geometry.image import Array
+
+
+def thickness(mask: Array, spacing: Sequence[float] = (1, 1, 1)) -> float:
+    """Twice its volume over its voxels' outer faces: a sheet's depth, or nearly a tube's radius."""
+    padded = np.pad(mask, 1)
+    faces = sum(
+        np.count_nonzero(np.diff(padded, axis=axis)) / step for axis, step in enumerate(spacing)
+    )
+    return float(2 * np.count_nonzero(mask) / faces)
