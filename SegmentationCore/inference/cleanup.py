@@ -28,3 +28,11 @@ def drop_stray_pieces_(probabilities: Tensor, anatomy: Sequence[Expected]) -> Te
         values[0][box] += np.where(stray, values[index][box], 0)
         values[index][box][stray] = 0
     return probabilities
+
+
+def drop_classes_(probabilities: Tensor, indices: Sequence[int]) -> Tensor:
+    """Give these classes to the background, in place."""
+    for index in indices:
+        probabilities[0] += probabilities[index]
+        probabilities[index] = 0
+    return probabilities

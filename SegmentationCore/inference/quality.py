@@ -1,6 +1,7 @@
 """How far to trust a prediction, judged without labels."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,8 @@ _EDGE_ERROR = 0.75
 _DOUBTFUL = 0.675
 # A tip that touches the last slice is not worth a flag. This is a share of the widest section.
 _CUT_SECTION = 0.25
+_LOOK_ALIKE_DICE, _LOOK_ALIKE_SIZE = 0.75, 0.5
+_SMALLEST_BODY = 0.25
 
 
 @dataclass(frozen=True)
@@ -28,56 +31,89 @@ class Quality:
         scores: One for each structure, from 0 to 1. Higher is better.
         confidences: The scores before thin structures lose for their edges. Models are compared
             by these, so that none wins by drawing thicker.
+        look_alikes: The classes that are probably absent, and were only seen in something else.
     """
 
     scores: tuple[float, ...]
     confidences: tuple[float, ...]
     flags: tuple[str, ...]
+    look_alikes: tuple[int, ...] = ()
 
     @property
     def score(self) -> float:
         return sum(self.scores) / len(self.scores)
 
 
-def judge(probabilities: Tensor, anatomy: Sequence[Expected]) -> Quality:
-    """Score raw (C, Z, Y, X) probabilities: cleaned ones are plausible by construction.
+@dataclass(frozen=True)
+class _Signs:
+    """`expected_dice` is what the network expects of the main pieces, so strays lower it too."""
 
-    A structure's score is the Dice that the network itself expects for the cleaned result, so
-    doubt and stray pieces both lower it. An unusual size lowers it further, and so does thinness.
-    """
+    expected_dice: float
+    size_ratio: float
+    clear_of_edges: float
+    is_cut_off: bool
+
+
+def judge(probabilities: Tensor, anatomy: Sequence[Expected]) -> Quality:
+    """Score raw (C, Z, Y, X) probabilities: cleaned ones are plausible by construction."""
     classes = most_probable(probabilities)
-    boxes = ndimage.find_objects(classes, len(anatomy))
     is_frame = len(classes) == 1
+    found = {
+        index: _signs(probabilities[index], classes[box] == index, box, anatomy[index - 1])
+        for index, box in enumerate(ndimage.find_objects(classes), start=1)
+        if box
+    }
+    look_alikes = () if is_frame else _look_alikes(found, anatomy)
     scores, confidences, flags = [0.0] * len(anatomy), [0.0] * len(anatomy), []
-    for index, (structure, box) in enumerate(zip(anatomy, boxes, strict=True), start=1):
-        if box is None:
-            flags.append(f"{structure.name}: not found")
+    for index, structure in enumerate(anatomy, start=1):
+        if index not in found or index in look_alikes:
+            aside = ", except for a small and unsure piece" if index in found else ""
+            flags.append(f"{structure.name}: not found{aside}")
             continue
-        channel = probabilities[index]
-        kept = main_pieces(classes[box] == index, channel.numpy()[box], structure)
-        size = int(kept.sum())
-        expected_dice = 2 * float(channel.numpy()[box][kept].sum()) / (size + float(channel.sum()))
-        ratio = size / structure.voxels
-        oddness = max(ratio, 1 / ratio)
-        clear_of_edges = 1 / (1 + 2 * _EDGE_ERROR / thickness(kept, (math.inf, 1, 1)))
-        confidences[index - 1] = expected_dice * min(1.0, _ODD_SIZE_RATIO / oddness)
-        scores[index - 1] = confidences[index - 1] * clear_of_edges
-        if not is_frame and _is_cut_off(kept, box[0], len(classes)):
+        signs = found[index]
+        oddness = max(signs.size_ratio, 1 / signs.size_ratio)
+        confidences[index - 1] = signs.expected_dice * min(1.0, _ODD_SIZE_RATIO / oddness)
+        scores[index - 1] = confidences[index - 1] * signs.clear_of_edges
+        if signs.is_cut_off and not is_frame:
             flags.append(f"{structure.name}: cut off by the scan")
         if oddness > _ODD_SIZE_RATIO:
-            flags.append(
-                f"{structure.name}: {ratio:.0%} of the usual {'area' if is_frame else 'volume'}"
-            )
-        if expected_dice * clear_of_edges < _DOUBTFUL:
+            measure = "area" if is_frame else "volume"
+            flags.append(f"{structure.name}: {signs.size_ratio:.0%} of the usual {measure}")
+        if signs.expected_dice * signs.clear_of_edges < _DOUBTFUL:
             flags.append(f"{structure.name}: the model is unsure of it")
-    return Quality(tuple(scores), tuple(confidences), tuple(flags))
+    return Quality(tuple(scores), tuple(confidences), tuple(flags), look_alikes)
 
 
-def _is_cut_off(mask: Array, slices: slice, depth: int) -> bool:
-    """`mask` covers these slices of a volume of this depth."""
-    sections = mask.sum(axis=(1, 2))
-    at_ends = sections[0] * (slices.start == 0), sections[-1] * (slices.stop == depth)
-    return bool(max(at_ends) > _CUT_SECTION * sections.max())
+def _signs(probability: Tensor, mask: Array, box: tuple[slice, ...], expected: Expected) -> _Signs:
+    """`mask` covers this box of the (Z, Y, X) probability."""
+    within = probability.numpy()[box]
+    kept = main_pieces(mask, within, expected)
+    sections = kept.sum(axis=(1, 2))
+    size = int(sections.sum())
+    at_ends = sections[0] * (box[0].start == 0), sections[-1] * (box[0].stop == len(probability))
+    return _Signs(
+        expected_dice=2 * float(within[kept].sum()) / (size + float(probability.sum())),
+        size_ratio=size / expected.voxels,
+        clear_of_edges=1 / (1 + 2 * _EDGE_ERROR / thickness(kept, (math.inf, 1, 1))),
+        is_cut_off=bool(max(at_ends) > _CUT_SECTION * sections.max()),
+    )
+
+
+def _look_alikes(found: dict[int, _Signs], anatomy: Sequence[Expected]) -> tuple[int, ...]:
+    """Where an organ is missing, the best piece is a bit of muscle or bowel: small, and unsure.
+
+    Small means for this body, so a child keeps its organs. Thin structures are often both.
+    """
+    ratios = [signs.size_ratio for signs in found.values()]
+    body = min(max(statistics.median_high(ratios or [1.0]), _SMALLEST_BODY), 1)
+    return tuple(
+        index
+        for index, signs in found.items()
+        if signs.expected_dice < _LOOK_ALIKE_DICE
+        and signs.size_ratio < _LOOK_ALIKE_SIZE * body
+        and not (signs.is_cut_off or anatomy[index - 1].is_thin)
+        and anatomy[index - 1].pieces is not None
+    )
 
 
 def over_frames(frames: Sequence[Quality]) -> Quality:

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from SegmentationCore.device import Device
 from SegmentationCore.geometry.grid_spec import FrameGridSpec
-from SegmentationCore.inference.cleanup import drop_stray_pieces_
+from SegmentationCore.inference.cleanup import drop_classes_, drop_stray_pieces_
 from SegmentationCore.inference.edges import follow_edges_
 from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.prediction import Predictor
@@ -38,6 +38,7 @@ class Segmenter(Predictor):
                 drop_stray_pieces_(frame, self._anatomy)
         else:
             quality = judge(probabilities, self._anatomy)
+            drop_classes_(probabilities, quality.look_alikes)
             follow_edges_(drop_stray_pieces_(probabilities, self._anatomy), volume)
             drop_stray_pieces_(probabilities, self._anatomy)
         return Prediction(probabilities, quality)

@@ -106,8 +106,11 @@ def self_train(
                 if round_index == 0:
                     probabilities = correction(probabilities)
                 guessed = (repair if settings.repair else _unrepaired)(probabilities, volume)
-                guessed *= ~case.annotated[guessed.long()]
-                store.label(case, true.where(true > 0, guessed), torch.ones_like(case.known))
+                # A look-alike may yet be a badly seen organ, so it is not taught either way.
+                trusted = ~case.annotated
+                trusted[list(quality.look_alikes)] = False
+                guessed *= trusted[guessed.long()]
+                store.label(case, true.where(true > 0, guessed), trusted | case.annotated)
         by_round.append(tuple(case_scores))
         score = statistics.fmean(case_scores)
         listener(RoundScored(round_index, score))

@@ -38,3 +38,26 @@ def test_a_thin_structure_scores_lower_however_sure_the_network_is():
     assert square.confidences == strip.confidences == (1.0,)
     assert (square.score, square.flags) == (pytest.approx(10 / 11.5), ())
     assert strip.flags == ("wall: the model is unsure of it",)
+
+
+@pytest.mark.parametrize(
+    ("liver", "kidney", "sureness", "is_thin", "look_alikes"),
+    [
+        (np.s_[2:12], np.s_[4:6], 0.55, False, (2,)),
+        (np.s_[2:12], np.s_[4:6], 0.95, False, ()),
+        (np.s_[2:12], np.s_[2:12], 0.55, False, ()),
+        (np.s_[4:7], np.s_[4:6], 0.55, False, ()),
+        (np.s_[2:12], np.s_[0:2], 0.55, False, ()),
+        (np.s_[2:12], np.s_[4:6], 0.55, True, ()),
+    ],
+    ids=["absent", "small but sure", "unsure but whole", "child", "cut off", "thin"],
+)
+def test_only_a_small_unsure_piece_is_a_look_alike(liver, kidney, sureness, is_thin, look_alikes):
+    probabilities = torch.zeros(3, 14, 20, 50)
+    probabilities[1, liver, :, :20], probabilities[2, kidney, :, 30:] = 1, sureness
+    probabilities[0] = 1 - probabilities.sum(dim=0)
+    quality = judge(
+        probabilities, [Expected("liver", 1, 4000), Expected("kidney", 1, 4000, is_thin)]
+    )
+    assert quality.look_alikes == look_alikes
+    assert (quality.scores[1] == 0) == bool(look_alikes)
