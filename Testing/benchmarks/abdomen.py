@@ -51,15 +51,16 @@ def source_model(seed, options):
     return train("pretrain", "mri", arguments, seed, options)
 
 
+def adapted_model(seed, options):
+    source, images = source_model(seed, options)[0], ABDOMEN / "ct_adapt" / "images"
+    return train(
+        "adapt", "ct", {"model": source, "images": images, "modality": "ct"}, seed, options
+    )
+
+
 def measure(seed, options):
     source, source_minutes, source_gib = source_model(seed, options)
-    adapted, minutes, gib = train(
-        "adapt",
-        "ct",
-        {"model": source, "images": ABDOMEN / "ct_adapt" / "images", "modality": "ct"},
-        seed,
-        options,
-    )
+    adapted, minutes, gib = adapted_model(seed, options)
     before, after = (score(model, "ct_test", "ct") for model in (source, adapted))
     agreement, same = check_full_range_ct(adapted)
     return {

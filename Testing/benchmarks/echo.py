@@ -8,7 +8,7 @@ import pandas as pd
 from PIL import Image as Picture
 
 import SegmentationCore as core
-from Testing.benchmarks.harness import parser, print_table, train
+from Testing.benchmarks.harness import linked, parser, print_table, train
 from Testing.helpers import DATA
 
 ECHO = DATA / "echo"
@@ -62,14 +62,6 @@ WORSE = {
 
 def recording(name):
     return name.removeprefix("hmc_").split("_")[0]
-
-
-def linked(folder, files):
-    folder.mkdir(parents=True, exist_ok=True)
-    for file in files:
-        if not (link := folder / file.name).is_symlink():
-            link.symlink_to(file.resolve())
-    return folder
 
 
 def folds(protocol):

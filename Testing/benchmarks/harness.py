@@ -42,6 +42,14 @@ def parser(description, seeds):
     return parser
 
 
+def linked(folder, files):
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        if not (link := folder / file.name).is_symlink():
+            link.symlink_to(file.resolve())
+    return folder
+
+
 def train(verb, name, arguments, seed, options):
     """The model's path, and the minutes and GiB that making it took. `name` tells the inputs."""
     overrides = options.pretrain_set if verb == "pretrain" else options.adapt_set
