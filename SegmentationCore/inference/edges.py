@@ -14,6 +14,7 @@ _EDGE_IN_NOISES = 3.0
 _WEAKEST_EDGE, _STRONGEST_NOISE = 0.005, 0.02
 _STEPS_PER_THICKNESS = 2.0
 _MOST_STEPS = 11
+_LEAST_KEPT = 0.9
 # Just under the 1/6 at which diffusion among six neighbours becomes unstable.
 _RATE = 1 / 6.5
 
@@ -32,12 +33,23 @@ def follow_edges_(probabilities: Tensor, volume: Tensor) -> Tensor:
             for span, margin in zip(tight, _MARGINS, strict=True)
         )
         own, before = classes[box] == index, probabilities[index][box]
-        # Flow wears a thin structure away, so it goes no further than the structure is thick.
-        steps = min(_MOST_STEPS, int(_STEPS_PER_THICKNESS * thickness(own)))
-        after = _diffused(before, _conductances(volume[box], own), steps).clamp_(0, 1)
-        probabilities[0][box].add_(before - after).clamp_(0, 1)
+        after = _flowed(before, own, _conductances(volume[box], own))
+        probabilities[0][box].add_(before - after)
         before.copy_(after)
+    probabilities[0].clamp_(0, 1)
     return probabilities
+
+
+def _flowed(probability: Tensor, own: Array, conductances: list[Tensor]) -> Tensor:
+    """Flow wears away a structure that is thin or has no edges, so there it goes less far."""
+    steps = min(_MOST_STEPS, int(_STEPS_PER_THICKNESS * thickness(own)))
+    least = _LEAST_KEPT * int((probability > 0.5).count_nonzero())
+    while steps:
+        after = _diffused(probability, conductances, steps).clamp_(0, 1)
+        if (after > 0.5).count_nonzero() >= least:
+            return after
+        steps = steps * 2 // 3
+    return probability
 
 
 def _conductances(intensities: Tensor, own: Array) -> list[Tensor]:

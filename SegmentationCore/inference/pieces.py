@@ -21,12 +21,19 @@ class Expected:
     pieces: int | None
     voxels: float
     is_thin: bool = False
+    small_ratio: float = 1.0
 
 
 def expected_anatomy(description: ModelDescription) -> list[Expected]:
     voxel_size = description.stages[0].grid.voxel_size
     return [
-        Expected(s.name, s.pieces, s.size / voxel_size, (s.thickness or _THIN_MM) < _THIN_MM)
+        Expected(
+            s.name,
+            s.pieces,
+            s.size / voxel_size,
+            is_thin=(s.thickness or _THIN_MM) < _THIN_MM,
+            small_ratio=(s.small_size or s.size) / s.size,
+        )
         for s in description.structures
     ]
 

@@ -20,7 +20,7 @@ _EDGE_ERROR = 0.75
 _DOUBTFUL = 0.675
 # A tip that touches the last slice is not worth a flag. This is a share of the widest section.
 _CUT_SECTION = 0.25
-_LOOK_ALIKE_DICE, _LOOK_ALIKE_SIZE = 0.75, 0.5
+_LOOK_ALIKE_DICE, _LOOK_ALIKE_PROBABILITY, _LOOK_ALIKE_SIZE = 0.75, 0.95, 0.5
 _SMALLEST_BODY = 0.25
 
 
@@ -49,6 +49,7 @@ class _Signs:
     """`expected_dice` is what the network expects of the main pieces, so strays lower it too."""
 
     expected_dice: float
+    probability: float
     size_ratio: float
     clear_of_edges: float
     is_cut_off: bool
@@ -80,7 +81,9 @@ def judge(probabilities: Tensor, anatomy: Sequence[Expected]) -> Quality:
             measure = "area" if is_frame else "volume"
             flags.append(f"{structure.name}: {signs.size_ratio:.0%} of the usual {measure}")
         if signs.expected_dice * signs.clear_of_edges < _DOUBTFUL:
-            flags.append(f"{structure.name}: the model is unsure of it")
+            is_unsure = signs.expected_dice < signs.clear_of_edges
+            cause = "the model is unsure of it" if is_unsure else "too thin to outline reliably"
+            flags.append(f"{structure.name}: {cause}")
     return Quality(tuple(scores), tuple(confidences), tuple(flags), look_alikes)
 
 
@@ -93,6 +96,7 @@ def _signs(probability: Tensor, mask: Array, box: tuple[slice, ...], expected: E
     at_ends = sections[0] * (box[0].start == 0), sections[-1] * (box[0].stop == len(probability))
     return _Signs(
         expected_dice=2 * float(within[kept].sum()) / (size + float(probability.sum())),
+        probability=float(within[kept].mean()),
         size_ratio=size / expected.voxels,
         clear_of_edges=1 / (1 + 2 * _EDGE_ERROR / thickness(kept, (math.inf, 1, 1))),
         is_cut_off=bool(max(at_ends) > _CUT_SECTION * sections.max()),
@@ -110,7 +114,8 @@ def _look_alikes(found: dict[int, _Signs], anatomy: Sequence[Expected]) -> tuple
         index
         for index, signs in found.items()
         if signs.expected_dice < _LOOK_ALIKE_DICE
-        and signs.size_ratio < _LOOK_ALIKE_SIZE * body
+        and signs.probability < _LOOK_ALIKE_PROBABILITY
+        and signs.size_ratio < min(_LOOK_ALIKE_SIZE, anatomy[index - 1].small_ratio) * body
         and not (signs.is_cut_off or anatomy[index - 1].is_thin)
         and anatomy[index - 1].pieces is not None
     )

@@ -29,6 +29,7 @@ class Structure(msgspec.Struct, frozen=True, kw_only=True):
     Attributes:
         value: Its value in label files.
         size: Its median volume in mL or, for echo, its median area in per cent of the window.
+        small_size: The size that nine in ten cases reach.
         pieces: How many connected pieces it comes in, or None if it is scattered.
         thickness: In mm, its median of twice the volume over the surface. None for echo.
     """
@@ -36,6 +37,7 @@ class Structure(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     value: Count
     size: Annotated[float, Meta(gt=0)]
+    small_size: Annotated[float, Meta(gt=0)] | None = None
     pieces: Count | None
     thickness: Annotated[float, Meta(gt=0)] | None = None
 

@@ -50,6 +50,7 @@ class AnatomySurvey:
                     name=name,
                     value=value,
                     size=statistics.median(sizes[index - 1]),
+                    small_size=float(np.percentile(sizes[index - 1], 10)),
                     pieces=pieces if pieces <= _MOST_PIECES else None,
                     thickness=self._thicknesses.get(index),
                 )

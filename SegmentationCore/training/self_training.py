@@ -86,10 +86,11 @@ def self_train(
     )
 
     by_round, flags, best = [], [0] * (rounds + 1), -math.inf
+    absent: dict[int, list[int]] = {}
     for round_index in range(rounds + 1):
         trainer.run_until(settings.steps * round_index // rounds, after_step=follow)
         case_scores = []
-        for case in track(store.cases, "Labelling", listener):
+        for number, case in enumerate(track(store.cases, "Labelling", listener)):
             volume = store.volume(case)
             probabilities = predictor.probabilities(volume)
             if settings.repair:
@@ -100,6 +101,8 @@ def self_train(
             quality = judge(probabilities, anatomy)
             flags[round_index] += len(quality.flags)
             label_free = torch.tensor(quality.confidences) * agreement(case, probabilities)
+            # No round may win by growing sure of an organ that is probably not there.
+            label_free[absent.setdefault(number, [n - 1 for n in quality.look_alikes])] = 0
             by_structure = torch.where(case.annotated[1:], _dice(probabilities, true), label_free)
             case_scores.append(float(by_structure.mean()))
             if round_index < rounds:

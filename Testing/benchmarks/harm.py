@@ -26,7 +26,7 @@ def painted_out(scan, labels, organ):
     """The organ, with its rim and whatever it encloses, becomes fat."""
     own = labels.voxels == NAMES.index(organ) + 1
     region = ndimage.binary_erosion(ndimage.binary_dilation(own, iterations=5), iterations=3)
-    region &= own | (labels.voxels == 0)
+    region = own | (region & (labels.voxels == 0))
     voxels = scan.voxels.astype(np.int16)
     voxels[region] = np.random.default_rng(0).normal(FAT_HU, FAT_NOISE_HU, region.sum())
     return scan.with_voxels(voxels)

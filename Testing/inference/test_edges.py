@@ -39,3 +39,20 @@ def test_a_thin_structure_is_not_worn_away_even_where_it_has_no_edge(part):
     probability = torch.zeros(24, 52, 60)
     probability[part] = 1
     assert torch.equal(followed(probability, torch.zeros_like(probability)), probability > 0)
+
+
+@pytest.mark.parametrize("sureness", [0.55, 0.8, 1.0])
+@pytest.mark.parametrize("size", [(1, 11, 11), (16, 2, 2), (6, 12, 12), (16, 30, 30)])
+def test_a_structure_without_edges_keeps_most_of_its_volume(size, sureness):
+    probability = torch.zeros(24, 52, 60)
+    probability[tuple(slice(4, 4 + length) for length in size)] = sureness
+    assert followed(probability, torch.zeros_like(probability)).sum() >= 0.9 * np.prod(size)
+
+
+def test_a_leak_into_a_neighbour_goes_to_the_neighbour():
+    classes, volume = torch.zeros(24, 52, 60, dtype=torch.int64), torch.zeros(24, 52, 60)
+    classes[ORGAN], classes[4:20, 10:42, 26:42] = 1, 2
+    volume, true = classes * 0.4, classes.clone()
+    classes[10:12, 20:30, 20:26] = 2
+    probabilities = torch.nn.functional.one_hot(classes).permute(3, 0, 1, 2).float()
+    assert torch.equal(follow_edges_(probabilities, volume).argmax(dim=0), true)

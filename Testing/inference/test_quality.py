@@ -37,7 +37,7 @@ def test_a_thin_structure_scores_lower_however_sure_the_network_is():
     square, strip = judged(20, 20), judged(2, 200)
     assert square.confidences == strip.confidences == (1.0,)
     assert (square.score, square.flags) == (pytest.approx(10 / 11.5), ())
-    assert strip.flags == ("wall: the model is unsure of it",)
+    assert strip.flags == ("wall: too thin to outline reliably",)
 
 
 @pytest.mark.parametrize(
@@ -61,3 +61,11 @@ def test_only_a_small_unsure_piece_is_a_look_alike(liver, kidney, sureness, is_t
     )
     assert quality.look_alikes == look_alikes
     assert (quality.scores[1] == 0) == bool(look_alikes)
+
+
+@pytest.mark.parametrize(("sureness", "small_ratio"), [(1.0, 1.0), (0.55, 0.1)])
+def test_a_small_piece_stays_if_it_is_sure_or_the_source_had_such(sureness, small_ratio):
+    probability = torch.zeros(14, 20, 50)
+    probability[4:6, :, :20], probability[4:12, :, 30:] = sureness, 0.4
+    expected = Expected("tumour", 1, 8000, small_ratio=small_ratio)
+    assert judge(torch.stack([1 - probability, probability]), [expected]).look_alikes == ()
