@@ -8,6 +8,7 @@ from SegmentationCore.device import Device
 from SegmentationCore.geometry.grid_spec import FrameGridSpec
 from SegmentationCore.inference.cleanup import drop_classes_, drop_stray_pieces_
 from SegmentationCore.inference.edges import follow_edges_
+from SegmentationCore.inference.lobes import return_lobes_
 from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.prediction import Predictor
 from SegmentationCore.inference.quality import Quality, judge, over_frames
@@ -39,6 +40,7 @@ class Segmenter(Predictor):
         else:
             quality = judge(probabilities, self._anatomy)
             drop_classes_(probabilities, quality.look_alikes)
+            return_lobes_(probabilities, volume, self._anatomy)
             follow_edges_(drop_stray_pieces_(probabilities, self._anatomy), volume)
             drop_stray_pieces_(probabilities, self._anatomy)
         return Prediction(probabilities, quality)

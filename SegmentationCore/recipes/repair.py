@@ -10,6 +10,7 @@ from torch import Tensor
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.inference.cleanup import drop_stray_pieces_, most_probable
 from SegmentationCore.inference.edges import follow_edges_
+from SegmentationCore.inference.lobes import return_lobes_
 from SegmentationCore.inference.pieces import Expected, main_pieces
 
 _MARGIN = 6
@@ -31,6 +32,7 @@ class LabelRepair:
 
     def __call__(self, probabilities: Tensor, volume: Tensor) -> Tensor:
         """(C, Z, Y, X), which is spent, and (Z, Y, X) intensities to class indices."""
+        return_lobes_(probabilities, volume, self._anatomy)
         follow_edges_(drop_stray_pieces_(probabilities, self._anatomy), volume)
         predicted = most_probable(probabilities)
         repaired = np.zeros_like(predicted)
