@@ -17,7 +17,7 @@ from SegmentationCore.inference.pieces import Expected, main_pieces
 _ODD_SIZE_RATIO = 2.5
 # Even where a network is sure, its edges and a reader's differ by about this many pixels.
 _EDGE_ERROR = 0.75
-_DOUBTFUL = 0.675
+_DOUBTFUL = 0.65
 # A tip that touches the last slice is not worth a flag. This is a share of the widest section.
 _CUT_SECTION = 0.25
 _LOOK_ALIKE_DICE, _LOOK_ALIKE_PROBABILITY, _LOOK_ALIKE_SIZE = 0.75, 0.95, 0.5
@@ -29,8 +29,8 @@ class Quality:
     """
     Attributes:
         scores: One for each structure, from 0 to 1. Higher is better.
-        confidences: The scores before thin structures lose for their edges. Models are compared
-            by these, so that none wins by drawing thicker.
+        confidences: What models are compared by. Stray pieces lower these, and thinness does not,
+            so that no model wins by drawing thicker.
         look_alikes: The classes that are probably absent, and were only seen in something else.
     """
 
@@ -46,9 +46,10 @@ class Quality:
 
 @dataclass(frozen=True)
 class _Signs:
-    """`expected_dice` is what the network expects of the main pieces, so strays lower it too."""
+    """The Dice that the network expects of the main pieces, with and without the stray ones."""
 
     expected_dice: float
+    dice_without_strays: float
     probability: float
     size_ratio: float
     clear_of_edges: float
@@ -73,15 +74,18 @@ def judge(probabilities: Tensor, anatomy: Sequence[Expected]) -> Quality:
             continue
         signs = found[index]
         oddness = max(signs.size_ratio, 1 / signs.size_ratio)
-        confidences[index - 1] = signs.expected_dice * min(1.0, _ODD_SIZE_RATIO / oddness)
-        scores[index - 1] = confidences[index - 1] * signs.clear_of_edges
+        plausibility = min(1.0, _ODD_SIZE_RATIO / oddness)
+        confidences[index - 1] = signs.expected_dice * plausibility
+        # Strays never reach the result, so they say little about it.
+        outline = signs.dice_without_strays * signs.clear_of_edges
+        scores[index - 1] = outline * plausibility
         if signs.is_cut_off and not is_frame:
             flags.append(f"{structure.name}: cut off by the scan")
         if oddness > _ODD_SIZE_RATIO:
             measure = "area" if is_frame else "volume"
             flags.append(f"{structure.name}: {signs.size_ratio:.0%} of the usual {measure}")
-        if signs.expected_dice * signs.clear_of_edges < _DOUBTFUL:
-            is_unsure = signs.expected_dice < signs.clear_of_edges
+        if outline < _DOUBTFUL:
+            is_unsure = signs.dice_without_strays < signs.clear_of_edges
             cause = "the model is unsure of it" if is_unsure else "too thin to outline reliably"
             flags.append(f"{structure.name}: {cause}")
     return Quality(tuple(scores), tuple(confidences), tuple(flags), look_alikes)
@@ -94,9 +98,11 @@ def _signs(probability: Tensor, mask: Array, box: tuple[slice, ...], expected: E
     sections = kept.sum(axis=(1, 2))
     size = int(sections.sum())
     at_ends = sections[0] * (box[0].start == 0), sections[-1] * (box[0].stop == len(probability))
+    overlap, total = float(within[kept].sum()), size + float(probability.sum())
     return _Signs(
-        expected_dice=2 * float(within[kept].sum()) / (size + float(probability.sum())),
-        probability=float(within[kept].mean()),
+        expected_dice=2 * overlap / total,
+        dice_without_strays=2 * overlap / (total - float(within[mask & ~kept].sum())),
+        probability=overlap / size,
         size_ratio=size / expected.voxels,
         clear_of_edges=1 / (1 + 2 * _EDGE_ERROR / thickness(kept, (math.inf, 1, 1))),
         is_cut_off=bool(max(at_ends) > _CUT_SECTION * sections.max()),

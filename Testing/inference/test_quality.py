@@ -12,7 +12,7 @@ WHOLE = np.s_[2:12, 0:40, 0:40]
     ("parts", "sureness", "score", "flags"),
     [
         ([WHOLE], 1.0, 1.0, ()),
-        ([WHOLE], 0.55, 2 * 550 / 1550, ("spleen: the model is unsure of it",)),
+        ([WHOLE], 0.52, 2 * 520 / 1520, ("spleen: the model is unsure of it",)),
         ([WHOLE, np.s_[2:7, 0:40, 50:90]], 1.0, 2 * 1000 / 2500, ()),
         ([np.s_[2:3, 0:40, 0:40]], 1.0, 0.25, ("spleen: 10% of the usual volume",)),
         ([np.s_[0:10, 0:40, 0:40]], 1.0, 1.0, ("spleen: cut off by the scan",)),
@@ -26,6 +26,18 @@ def test_doubt_strays_and_odd_sizes_lower_the_score(parts, sureness, score, flag
         probability[part] = sureness
     quality = judge(torch.stack([1 - probability, probability]), [Expected("spleen", 1, 16000)])
     assert (quality.confidences[0], quality.flags) == (pytest.approx(score), flags)
+
+
+def test_a_stray_piece_does_not_count_against_the_result_that_leaves_it_out():
+    def judged(*parts):
+        probability = torch.zeros(14, 40, 90)
+        for part in parts:
+            probability[part] = 0.8
+        return judge(torch.stack([1 - probability, probability]), [Expected("spleen", 1, 16000)])
+
+    alone, with_stray = judged(WHOLE), judged(WHOLE, np.s_[2:11, 0:40, 50:90])
+    assert (with_stray.score, with_stray.flags) == (pytest.approx(alone.score), ())
+    assert with_stray.confidences < alone.confidences
 
 
 def test_a_thin_structure_scores_lower_however_sure_the_network_is():
