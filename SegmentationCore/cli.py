@@ -13,6 +13,7 @@ import typer
 import SegmentationCore as core
 from SegmentationCore import tables
 from SegmentationCore.metrics.results import Evaluation
+from SegmentationCore.models.starters import STARTERS
 from SegmentationCore.results import DemoResult, GazeResult, SegmentationResult, TrainingResult
 from SegmentationCore.terminal import live_progress, say, show
 from SegmentationCore.tracking.options import ROLES
@@ -24,7 +25,7 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "images": (Path, "PATH", "A scan, a DICOM folder, or a folder of either."),
     "labels": (Path, "PATH", "Label maps, named as their cases are."),
     "predictions": (Path, "PATH", "Predicted label maps, such as the folder that segment wrote."),
-    "model": (Path, "MODEL", "A .safetensors file from pretrain or adapt."),
+    "model": (Path, "MODEL", f"A file from pretrain or adapt, or {' or '.join(STARTERS)}."),
     "modality": (str, "mr|ct|echo", "What kind of scans these are."),
     "names": (str, "NAME,...", "Names of the label values in rising order, or VALUE=NAME,..."),
     "absent": (list[str], "[CASE:]NAME", "A structure that is absent where it is not labelled."),

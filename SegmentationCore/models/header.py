@@ -7,6 +7,7 @@ from safetensors import SafetensorError, safe_open
 
 from SegmentationCore.errors import InputError
 from SegmentationCore.models.description import FORMAT_VERSION, ModelDescription
+from SegmentationCore.models.starters import STARTERS
 
 SUFFIX = ".safetensors"
 METADATA_KEY = "segadapt"
@@ -18,7 +19,10 @@ class _Version(msgspec.Struct):
 
 def read_description(path: Path) -> ModelDescription:
     if not path.is_file():
-        raise InputError(f"{path} does not exist or is not a file: give a {SUFFIX} model.")
+        raise InputError(
+            f"{path} does not exist or is not a file: give a {SUFFIX} model, "
+            f"or a starter model's name ({' or '.join(STARTERS)})."
+        )
     try:
         with safe_open(path, framework="numpy") as file:
             text = (file.metadata() or {})[METADATA_KEY]

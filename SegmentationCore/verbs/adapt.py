@@ -10,6 +10,7 @@ from SegmentationCore.images.reading import check_modality
 from SegmentationCore.images.sources import Images
 from SegmentationCore.images.structures import find_structure, wall_value
 from SegmentationCore.models.header import read_description
+from SegmentationCore.models.starters import model_path
 from SegmentationCore.outputs import PathLike
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.request import TrainingRequest
@@ -46,7 +47,7 @@ def adapt(
         overwrite=overwrite,
         listener=listener,
     )
-    model, problems = Path(model).expanduser(), Problems()
+    model, problems = model_path(model), Problems()
     is_echo = request.modality == "echo"
     request.check(EchoAdaptSettings if is_echo else AdaptSettings, problems)
     cases = inspect_cases(

@@ -13,6 +13,7 @@ from SegmentationCore.images.sources import Images, Source, find_sources
 from SegmentationCore.images.writing import SUFFIXES, format_for, image_bytes
 from SegmentationCore.models.description import ModelDescription
 from SegmentationCore.models.header import read_description
+from SegmentationCore.models.starters import model_path
 from SegmentationCore.outputs import PathLike, check_outputs, write_result
 from SegmentationCore.reports.cases_csv import areas_csv_bytes, write_cases_csv
 from SegmentationCore.results import CaseResult, SegmentationResult
@@ -39,7 +40,7 @@ def segment(
     Without `out`, nothing is written and the results hold the images. A scan that is refused
     does not stop the others; `InputError` is raised only if none could be segmented.
     """
-    model, problems = Path(model).expanduser(), Problems()
+    model, problems = model_path(model), Problems()
     folder, echo = (
         None if out is None else _Folder(Path(out).expanduser(), format, translated),
         True,
