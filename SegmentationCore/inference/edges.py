@@ -5,7 +5,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from SegmentationCore.geometry.image import Array
-from SegmentationCore.geometry.shape import thickness
+from SegmentationCore.geometry.shape import thickness, widened
 from SegmentationCore.inference.cleanup import most_probable
 
 _MARGINS = (3, 8, 8)
@@ -28,10 +28,7 @@ def follow_edges_(probabilities: Tensor, volume: Tensor) -> Tensor:
     for index, tight in enumerate(ndimage.find_objects(classes), start=1):
         if tight is None:
             continue
-        box = tuple(
-            slice(max(0, span.start - margin), span.stop + margin)
-            for span, margin in zip(tight, _MARGINS, strict=True)
-        )
+        box = widened(tight, _MARGINS)
         own, before = classes[box] == index, probabilities[index][box]
         after = _flowed(before, own, _conductances(volume[box], own))
         probabilities[0][box].add_(before - after)

@@ -7,10 +7,9 @@ from scipy import ndimage
 from torch import Tensor
 
 from SegmentationCore.geometry.image import Array
+from SegmentationCore.geometry.shape import widened
 from SegmentationCore.inference.cleanup import most_probable
 from SegmentationCore.inference.pieces import Expected
-
-Box = tuple[slice, ...]
 
 _NECK = 2
 _MARGIN = _NECK + 2
@@ -30,7 +29,7 @@ def return_lobes_(probabilities: Tensor, volume: Tensor, anatomy: Sequence[Expec
         expected = anatomy[index - 1]
         if tight is None or expected.pieces is None or expected.is_thin:
             continue
-        box = _widened(tight)
+        box = widened(tight, _MARGIN)
         around, intensities = classes[box], volume.numpy()[box]
         taken, left = [], 0
         for part, lobe in _lobes(around == index):
@@ -46,16 +45,12 @@ def return_lobes_(probabilities: Tensor, volume: Tensor, anatomy: Sequence[Expec
     return probabilities
 
 
-def _widened(box: Box) -> Box:
-    return tuple(slice(max(0, span.start - _MARGIN), span.stop + _MARGIN) for span in box)
-
-
-def _lobes(mask: Array) -> Iterator[tuple[Box, Array]]:
+def _lobes(mask: Array) -> Iterator[tuple[tuple[slice, ...], Array]]:
     """The parts that at most a thin neck joins, if there are several."""
     cores, count = ndimage.label(ndimage.binary_erosion(mask, iterations=_NECK))
     if count > 1:
         for number, tight in enumerate(ndimage.find_objects(cores), start=1):
-            box = _widened(tight)
+            box = widened(tight, _MARGIN)
             core = cores[box] == number
             yield box, ndimage.binary_dilation(core, iterations=_NECK + 1, mask=mask[box])
 

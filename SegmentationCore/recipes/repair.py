@@ -8,6 +8,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from SegmentationCore.geometry.image import Array
+from SegmentationCore.geometry.shape import widened
 from SegmentationCore.inference.cleanup import drop_stray_pieces_, most_probable
 from SegmentationCore.inference.edges import follow_edges_
 from SegmentationCore.inference.lobes import return_lobes_
@@ -39,7 +40,7 @@ class LabelRepair:
         for index, tight in enumerate(ndimage.find_objects(predicted), start=1):
             if tight is None:
                 continue
-            box = tuple(slice(max(0, span.start - _MARGIN), span.stop + _MARGIN) for span in tight)
+            box = widened(tight, _MARGIN)
             own, probability = predicted[box] == index, probabilities[index].numpy()[box]
             evidence = _likelihood_ratio(volume.numpy()[box], own, probability)
             likely = probability * evidence**self._intensity_evidence > 1 - probability
