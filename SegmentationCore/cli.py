@@ -12,13 +12,12 @@ import typer
 
 import SegmentationCore as core
 from SegmentationCore import tables
+from SegmentationCore.errors import SOME_CASES_FAILED, exit_status
 from SegmentationCore.metrics.results import Evaluation
 from SegmentationCore.models.starters import STARTERS
 from SegmentationCore.results import DemoResult, GazeResult, SegmentationResult, TrainingResult
 from SegmentationCore.terminal import live_progress, say, show
 from SegmentationCore.tracking.options import ROLES
-
-FAILED, REFUSED, SOME_CASES_FAILED = 1, 2, 3
 
 # Each argument's type on the command line, placeholder and help.
 _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
@@ -59,7 +58,11 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "coordinates": (str, "pixels|normalised|percent", "By default, from the format or the values."),
     "origin": (str, "top-left|bottom-left", "Where x and y are 0."),
     "screen": (str, "WIDTHxHEIGHT", "The screen's size in pixels."),
-    "clock_offset": (str, "MS|start", "The tracker's time when the log's was 0."),
+    "clock_offset": (
+        str,
+        "MS|start",
+        "The tracker's time when the log's was 0. By default, from the log's targets, or 0.",
+    ),
     "pool_frames": (float, "N", "How far the frames of a moving loop share their gaze."),
     "overwrite": (bool, None, "Replace models, edited results and other files."),
 }
@@ -83,7 +86,7 @@ def main() -> None:
         app(prog_name="segadapt")
     except (core.InputError, core.TrainingError, OSError) as error:
         print(error, file=sys.stderr)
-        sys.exit(REFUSED if isinstance(error, core.InputError) else FAILED)
+        sys.exit(exit_status(error))
 
 
 def _add_command(

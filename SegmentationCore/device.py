@@ -1,5 +1,6 @@
 """Where networks run, and in which precision."""
 
+import shutil
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -14,22 +15,27 @@ Module = TypeVar("Module", bound=nn.Module)
 
 @dataclass(frozen=True)
 class Device:
+    """`trouble` says why a GPU that this computer has is not used."""
+
     where: torch.device
     dtype: torch.dtype
+    trouble: str | None = None
 
     @classmethod
     def choose(cls, name: str = "auto", precision: Precision = "auto") -> "Device":
         gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-        usable = ["cpu", "cuda", *gpus] if torch.cuda.is_available() else ["cpu"]
+        trouble = None if name == "cpu" else _gpu_trouble(name if name in gpus else "cuda")
+        usable = ["cpu", "cuda", *gpus] if gpus and not trouble else ["cpu"]
         if name == "auto":
             name = "cuda" if "cuda" in usable else "cpu"
         if name not in usable:
             raise InputError(
-                f"Torch cannot use device '{name}' here: choose {' or '.join(usable)}."
+                f"Torch cannot use device '{name}' here: choose {' or '.join(usable)}. "
+                f"{trouble or ''}".strip()
             )
         where = torch.device(name)
         dtypes = {"fp32": torch.float32, "bf16": torch.bfloat16}
-        return cls(where, dtypes.get(precision) or _fastest_dtype(where))
+        return cls(where, dtypes.get(precision) or _fastest_dtype(where), trouble)
 
     @property
     def is_gpu(self) -> bool:
@@ -47,6 +53,26 @@ class Device:
     def feed(self, images: Tensor) -> Tensor:
         """(B, C, H, W), laid out as the networks like it."""
         return images.to(self.where).contiguous(memory_format=torch.channels_last)
+
+
+def _gpu_trouble(name: str) -> str | None:
+    """None if the GPU works, or if there is none."""
+    if not (torch.cuda.device_count() or shutil.which("nvidia-smi")):
+        return None
+    if not torch.backends.cuda.is_built():
+        return (
+            f"The NVIDIA GPU is not used, because torch {torch.__version__} was built without "
+            "CUDA: install a CUDA build, in Slicer with the module PyTorch Utils."
+        )
+    try:
+        torch.ones(1, device=name).add_(1).item()
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        return (
+            f"The GPU is not used, because torch {torch.__version__} cannot run on it ({cause}): "
+            "update its driver, or install a build of torch that suits it."
+        )
+    return None
 
 
 def _fastest_dtype(where: torch.device) -> torch.dtype:

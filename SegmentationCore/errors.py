@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+FAILED, REFUSED, SOME_CASES_FAILED = 1, 2, 3
+
 
 class InputError(ValueError):
     """Input was refused. Each problem is one sentence: the file, the cause and the remedy."""
@@ -26,22 +28,30 @@ def damaged(path: object) -> InputError:
     )
 
 
+def exit_status(error: Exception) -> int:
+    return REFUSED if isinstance(error, InputError) else FAILED
+
+
 class Problems:
     """Gathers refusals, so that the user hears of all of them at once."""
 
     def __init__(self) -> None:
-        self._found: list[str] = []
+        self._cases: dict[str, str | None] = {}
 
-    def add(self, problem: str) -> None:
-        self._found.append(problem)
+    def add(self, problem: str, case: str | None = None) -> None:
+        self._cases[problem] = case
 
     @contextmanager
-    def gather(self) -> Iterator[None]:
+    def gather(self, case: str | None = None) -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            self._found.extend(error.problems)
+            self._cases |= dict.fromkeys(error.problems, case)
+
+    def of(self, case: str | None) -> tuple[str, ...]:
+        """None gives those that belong to no one case."""
+        return tuple(problem for problem, own in self._cases.items() if own == case)
 
     def refuse_if_any(self) -> None:
-        if self._found:
-            raise InputError(*dict.fromkeys(self._found))
+        if self._cases:
+            raise InputError(*self._cases)

@@ -1,4 +1,4 @@
-"""Progress as a stream of typed events, which the terminal and the report both read."""
+"""Progress as a stream of typed events, which the terminal, Slicer and the report all read."""
 
 from collections.abc import Callable, Collection, Iterator
 from typing import Literal, TypeVar
@@ -43,13 +43,37 @@ class GazeTally(msgspec.Struct, frozen=True, tag=True):
     used: int
     unused: dict[str, int]
     cases: int
+    notes: tuple[str, ...] = ()
+
+
+class CheckedCase(msgspec.Struct, frozen=True):
+    """`shape` is (k, j, i), and empty if the scan could not be read."""
+
+    shape: tuple[int, ...]
+    has_labels: bool
+    has_gaze: bool
+    problems: tuple[str, ...]
+
+
+class Checked(msgspec.Struct, frozen=True, tag=True):
+    """The end of the checks before training. Any problem, of a case or `other`, refuses the run."""
+
+    cases: dict[str, CheckedCase]
+    other_problems: tuple[str, ...]
+
+
+class Preview(msgspec.Struct, frozen=True, tag=True):
+    """What the network in training makes of one slice or frame, as a picture's data URI."""
+
+    step: int
+    picture: str
 
 
 class Notice(msgspec.Struct, frozen=True, tag=True):
     text: str
 
 
-Event = Progress | Losses | RoundScored | CaseTable | GazeTally | Notice
+Event = Progress | Losses | RoundScored | CaseTable | GazeTally | Checked | Preview | Notice
 Listener = Callable[[Event], None]
 
 

@@ -16,6 +16,14 @@ from SegmentationCore.settings import (
 
 Settings = TypeVar("Settings", bound=TrainingSettings)
 
+# By verb, and whether it is for echo.
+SETTINGS_FOR: dict[tuple[str, bool], type[TrainingSettings]] = {
+    ("pretrain", False): PretrainSettings,
+    ("adapt", False): AdaptSettings,
+    ("pretrain", True): EchoPretrainSettings,
+    ("adapt", True): EchoAdaptSettings,
+}
+
 # The echo paper names no augmentation, decay or schedule, so its preset has none.
 _ECHO_PAPER = {
     "epochs": 200,

@@ -4,8 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from SegmentationCore.events import GazeTally
-from SegmentationCore.geometry.image import Image, SizeUnit
+from SegmentationCore.geometry.image import Array, Image, SizeUnit
+from SegmentationCore.images.structures import renumber
 from SegmentationCore.metrics.results import Evaluation
 from SegmentationCore.models.description import ModelDescription
 
@@ -43,6 +46,25 @@ class CaseResult:
     path: Path | None = None
     labels: Image | None = None
     translated: Image | None = None
+
+
+def measured(name: str, scan: Image, classes: Array, names: dict[int, str]) -> CaseResult:
+    """The labels and sizes of class indices on a scan's grid. Class `n` is the `n`th of `names`."""
+    by_slice = scan.voxel_size * np.stack(
+        [np.bincount(plane[plane != 0], minlength=len(names) + 1)[1:] for plane in classes]
+    )
+    sizes = by_slice.sum(axis=0) if scan.kind == "volume" else by_slice.mean(axis=0)
+    is_loop = scan.kind == "cine" and len(classes) > 1
+    values = renumber(classes, dict(enumerate(names, start=1)))
+    return CaseResult(
+        name,
+        "ok",
+        sizes=dict(zip(names.values(), sizes.tolist(), strict=True)),
+        unit=scan.size_unit,
+        areas=dict(zip(names.values(), by_slice.T.tolist(), strict=True)) if is_loop else {},
+        frame_ms=scan.frame_ms,
+        labels=scan.with_voxels(values, names=names).as_stored(),
+    )
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def gaze_use(tally: GazeTally) -> Table:
     counts |= {f"Not used: {reason}": count for reason, count in tally.unused.items()}
     total = sum(counts.values())
     rows = [[fate, str(count), f"{100 * count / total:.1f}"] for fate, count in counts.items()]
-    return Table("Gaze", ["", tally.unit.capitalize(), "%"], rows)
+    return Table("Gaze", ["", tally.unit.capitalize(), "%"], rows, list(tally.notes))
 
 
 def segmented_sizes(cases: Iterable[CaseResult]) -> Table:

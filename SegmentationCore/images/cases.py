@@ -1,6 +1,6 @@
 """Checking a whole set of cases before training. Needs no torch."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -14,6 +14,7 @@ from SegmentationCore.images.reading import read_labels, read_scan
 from SegmentationCore.images.sources import Images, Source, find_sources
 from SegmentationCore.images.structures import (
     MASK_VALUE,
+    Absent,
     LabelContents,
     check_one_numbering,
     match_values,
@@ -80,7 +81,7 @@ def inspect_cases(
     cases, skipped = [], []
     for source in track(scans, "Checking", listener):
         case, scan = Case(source, paired.get(source.name)), None
-        with problems.gather():
+        with problems.gather(source.name):
             try:
                 scan = read_scan(source, modality)
                 case.shape, case.frame_ms = scan.voxels.shape, scan.frame_ms
@@ -90,12 +91,14 @@ def inspect_cases(
                 continue
         cases.append(case)
         if case.labels:
-            with problems.gather():
+            with problems.gather(source.name):
                 label_map, case.contents = inspect_labels(case.labels, echo=echo)
                 if scan:
                     place_labels(label_map, case.labels, scan, case.scan)
         elif all_labelled and label_files:
-            problems.add(f"{case.scan.origin} has no labels: add a label file of the same name.")
+            problems.add(
+                f"{case.scan.origin} has no labels: add a label file of the same name.", source.name
+            )
     for text in skipped:
         if cases:
             listener(Notice(f"Skipped: {text}"))
@@ -119,7 +122,7 @@ def inspect_labels(source: Source, *, echo: bool) -> tuple[Image, LabelContents]
 def assign_classes(
     cases: Sequence[Case],
     structures: Mapping[int, str],
-    absent: str | Iterable[str],
+    absent: Absent,
     problems: Problems,
 ) -> None:
     """Fill in `classes` and `absent` for the labelled cases."""
@@ -142,12 +145,14 @@ def assign_classes(
             expected = ", ".join(f"{value}={name}" for value, name in structures.items())
             problems.add(
                 f"{contents.origin} has labels that the model does not know "
-                f"({', '.join(strange)}): keep only {expected}."
+                f"({', '.join(strange)}): keep only {expected}.",
+                case.scan.name,
             )
         elif not case.classes and not case.absent:
             problems.add(
                 f"{contents.origin} labels nothing: remove the case, or say with --absent "
-                "which structures it lacks."
+                "which structures it lacks.",
+                case.scan.name,
             )
 
 

@@ -17,6 +17,7 @@ _MAX_EXTENT_MM = 3000
 _LEAST_EXTENT_MM = 10
 # Fat and air lie below this in CT. MRI has hardly any values that negative.
 _FAT_HU = -60
+_LEAST_IN_CT, _MOST_IN_MRI = 0.005, 0.1
 
 
 def check_modality(modality: str) -> Modality:
@@ -26,30 +27,47 @@ def check_modality(modality: str) -> Modality:
     return modality.lower()  # type: ignore[return-value]
 
 
+def read_image(source: Source, *, echo: bool) -> Image:
+    return read_frames(source) if echo else _read_volume(source)
+
+
 def read_scan(source: Source, modality: Modality) -> Image:
-    image = read_frames(source) if modality == "echo" else _read_volume(source)
+    image = read_image(source, echo=modality == "echo")
     extent = image.spacing * image.voxels.shape
     if modality != "echo" and not _LEAST_EXTENT_MM <= extent.max() <= _MAX_EXTENT_MM:
         raise InputError(
             f"{source.origin} is {extent.max():.4g} mm across, which no patient is: "
             "correct the spacing in its header."
         )
-    sample = image.voxels[:, ::3, ::3]
-    sample = sample[np.isfinite(sample)]
+    sample = _sample(image.voxels)
     if not sample.size or sample.min() == sample.max():
         raise InputError(f"{source.origin} is blank: export the scan again.")
-    fat_or_air = np.count_nonzero(sample < _FAT_HU) / sample.size
-    if modality == "ct" and fat_or_air < 0.005:
+    fat_or_air = np.mean(sample < _FAT_HU)
+    if modality == "ct" and fat_or_air < _LEAST_IN_CT:
         raise InputError(
             f"{source.origin} is not CT in Hounsfield units (it has no fat or air below "
             f"{_FAT_HU}): pass --modality mr if it is MRI, or export it without rescaling."
         )
-    if modality != "ct" and fat_or_air > 0.1:
+    if modality != "ct" and fat_or_air > _MOST_IN_MRI:
         raise InputError(
             f"{source.origin} looks like CT, not {modality} ({fat_or_air:.0%} of it is below "
             f"{_FAT_HU}): pass --modality ct."
         )
     return image
+
+
+def volume_modality(source: Source) -> Modality:
+    """CT or MRI, where `read_scan` would accept only one of them."""
+    sample = _sample(_read_volume(source).voxels)
+    fat_or_air = np.count_nonzero(sample < _FAT_HU) / max(sample.size, 1)
+    if _LEAST_IN_CT <= fat_or_air <= _MOST_IN_MRI:
+        raise InputError(f"{source.origin} could be CT or MRI: say which with --modality.")
+    return "ct" if fat_or_air > _MOST_IN_MRI else "mr"
+
+
+def _sample(voxels: Array) -> Array:
+    sample = voxels[:, ::3, ::3]
+    return np.asarray(sample[np.isfinite(sample)])
 
 
 def read_labels(source: Source, *, echo: bool = False) -> tuple[Image, dict[int, int]]:

@@ -10,6 +10,8 @@ from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.image import Array
 
 Names = str | Sequence[str] | Mapping[int, str]
+# Items of `[case:]structure`, or pairs of a case and a structure, whose names may hold anything.
+Absent = str | Iterable[str | tuple[str, str]]
 
 MASK_VALUE = 255
 _CAMUS_WALL = 2
@@ -148,12 +150,18 @@ def renumber(voxels: Array, mapping: Mapping[int, int]) -> Array:
 
 
 def parse_absent(
-    absent: str | Iterable[str], cases: Collection[str], structures: Mapping[int, str]
+    absent: Absent, cases: Collection[str], structures: Mapping[int, str]
 ) -> dict[str, set[int]]:
-    """By case, the structures to take as absent if unlabelled, from `[case:]structure` items."""
+    """By case, the structures to take as absent if unlabelled."""
     declared: dict[str, set[int]] = {case: set() for case in cases}
-    for item in split_items(absent):
-        case, _, structure = item.rpartition(":")
+    pairs: list[tuple[str, str]] = []
+    for given in [absent] if isinstance(absent, str) else absent:
+        if isinstance(given, str):
+            pairs += [text.rpartition(":")[::2] for text in split_items(given)]
+        else:
+            pairs.append(given)
+    for case, structure in pairs:
+        item = f"{case}:{structure}" if case else structure
         value = find_structure(structure, structures)
         if value is None or (case and case not in cases):
             raise InputError(

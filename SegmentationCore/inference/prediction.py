@@ -22,10 +22,10 @@ class Predictor:
         self._networks = device.place(networks).eval()
         self._device = device
 
-    def probabilities(self, volume: Tensor) -> Tensor:
-        """(Z, Y, X) in 0..1 to (C, Z, Y, X)."""
-        route, everywhere = self.stage.route, range(len(volume))
-        return self._run(volume, everywhere, route, lambda logits: logits.softmax(dim=1))
+    def probabilities(self, volume: Tensor, slices: Sequence[int] | None = None) -> Tensor:
+        """(Z, Y, X) in 0..1, or just some slices of it, to (C, Z, Y, X)."""
+        route, slices = self.stage.route, slices or range(len(volume))
+        return self._run(volume, slices, route, lambda logits: logits.softmax(dim=1))
 
     def translation(self, volume: Tensor, slices: Sequence[int] | None = None) -> Tensor:
         """(Z, Y, X) in 0..1, or just some slices of it, as the source modality would show it."""

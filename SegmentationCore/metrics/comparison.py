@@ -1,6 +1,6 @@
 """Scoring a set of predictions against a set of label files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from SegmentationCore.errors import InputError, Problems
@@ -12,7 +12,7 @@ from SegmentationCore.images.pairing import pair
 from SegmentationCore.images.placing import place_labels
 from SegmentationCore.images.reading import read_labels
 from SegmentationCore.images.sources import Source
-from SegmentationCore.images.structures import LabelContents, Names, parse_absent, renumber
+from SegmentationCore.images.structures import Absent, LabelContents, Names, parse_absent, renumber
 from SegmentationCore.metrics.case import score_case
 from SegmentationCore.metrics.matching import LabelMap, Matching, match_labels
 from SegmentationCore.metrics.numbering import Overlaps
@@ -25,7 +25,7 @@ def compare(
     *,
     names: Names | None,
     label_map: LabelMap,
-    absent: str | Iterable[str],
+    absent: Absent,
     echo: bool,
     listener: Listener,
 ) -> Evaluation:

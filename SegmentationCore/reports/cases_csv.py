@@ -13,12 +13,19 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def write_cases_csv(path: Path, cases: Sequence[CaseResult]) -> None:
     """Rows of earlier runs stay, as their results do."""
-    rows = {}
-    if is_own_result(path):
-        with path.open(encoding="utf-8", newline="") as earlier:
-            rows = {row["case"]: row for row in csv.DictReader(earlier)}
-    rows |= {row["case"]: row for row in map(_row, cases)}
+    rows = read_cases_csv(path) | {case.name: _row(case) for case in cases}
     write_result(path, _csv_bytes(list(rows.values())))
+
+
+def read_cases_csv(path: Path) -> dict[str, dict[str, str]]:
+    """The rows by case, or none if the file is not as SegAdapt wrote it."""
+    if not is_own_result(path):
+        return {}
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = [
+            {_as_written(k): _as_written(v) for k, v in row.items()} for row in csv.DictReader(file)
+        ]
+    return {row["case"]: row for row in rows}
 
 
 def areas_csv_bytes(case: CaseResult) -> bytes:
@@ -33,6 +40,7 @@ def areas_csv_bytes(case: CaseResult) -> bytes:
 
 def _csv_bytes(rows: Sequence[dict[str, str]]) -> bytes:
     text = io.StringIO()
+    rows = [{_as_text(key): _as_text(cell) for key, cell in row.items()} for row in rows]
     writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)))
     writer.writeheader()
     writer.writerows(rows)
@@ -40,23 +48,27 @@ def _csv_bytes(rows: Sequence[dict[str, str]]) -> bytes:
 
 
 def _sizes(sizes: dict[str, float], unit: str) -> dict[str, str]:
-    return {_as_text(f"{name}_{unit.lower()}"): f"{size:.2f}" for name, size in sizes.items()}
+    return {f"{name}_{unit.lower()}": f"{size:.2f}" for name, size in sizes.items()}
 
 
 def _row(case: CaseResult) -> dict[str, str]:
     return {
-        "case": _as_text(case.name),
+        "case": case.name,
         "status": case.status,
         "quality": "" if case.quality is None else f"{case.quality:.3f}",
-        "flags": _as_text("; ".join(case.flags)),
-        "error": _as_text(case.error),
+        "flags": "; ".join(case.flags),
+        "error": case.error,
         **_sizes(case.sizes, case.unit),
         **_sizes({name: min(areas) for name, areas in case.areas.items()}, f"min_{case.unit}"),
         **_sizes({name: max(areas) for name, areas in case.areas.items()}, f"max_{case.unit}"),
-        **{_as_text(f"{name}_quality"): f"{score:.3f}" for name, score in case.qualities.items()},
+        **{f"{name}_quality": f"{score:.3f}" for name, score in case.qualities.items()},
     }
 
 
 def _as_text(cell: str) -> str:
     """Keep a spreadsheet from running a name as a formula."""
     return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
+
+
+def _as_written(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell

@@ -14,6 +14,7 @@ from SegmentationCore.recipes.repair import LabelRepair
 from SegmentationCore.recipes.translation import Translation, with_target_networks
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.figures import case_figure
+from SegmentationCore.runs.preview import with_previews
 from SegmentationCore.runs.request import TrainingRequest
 from SegmentationCore.runs.target_checks import check_numbering
 from SegmentationCore.runs.training_run import TrainingRun
@@ -48,7 +49,7 @@ def run_adaptation(request: TrainingRequest, path: Path, cases: Sequence[Case]) 
             settings=run.settings,
             seed=request.seed,
             device=run.device,
-            listener=request.tell,
+            listener=with_previews(request.tell, model, store, run.device),
         )
         has_labels = any(case.labels for case in cases)
         request.tell(Notice(verdict(outcome, has_labels=has_labels)))

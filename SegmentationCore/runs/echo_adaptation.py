@@ -21,6 +21,7 @@ from SegmentationCore.recipes.gaze_fitting import fit_gaze_model
 from SegmentationCore.recipes.gaze_model import GazeModel
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.figures import student_figure
+from SegmentationCore.runs.preview import with_previews
 from SegmentationCore.runs.request import TrainingRequest
 from SegmentationCore.runs.target_checks import check_numbering
 from SegmentationCore.runs.training_run import TrainingRun
@@ -71,7 +72,7 @@ def run_echo_adaptation(
             settings=run.settings,
             seed=request.seed,
             device=run.device,
-            listener=request.tell,
+            listener=with_previews(request.tell, model, store, run.device),
             agreement=partial(gaze.agreement, store) if gaze else lambda case, _: 1.0,
             correction=gaze.bend if gaze and run.settings.repair else lambda unbent: unbent,
         )

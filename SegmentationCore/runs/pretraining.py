@@ -24,6 +24,7 @@ from SegmentationCore.recipes.teacher import TeacherTraining, teacher_descriptio
 from SegmentationCore.reports.page import CaseFigure
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.figures import case_figure
+from SegmentationCore.runs.preview import with_previews
 from SegmentationCore.runs.request import TrainingRequest
 from SegmentationCore.runs.training_run import TrainingRun
 from SegmentationCore.settings import EchoPretrainSettings, PretrainSettings, SourceSettings
@@ -70,7 +71,7 @@ def run_pretraining(
                 settings=run.settings,
                 seed=request.seed,
                 device=run.device,
-                listener=request.tell,
+                listener=with_previews(request.tell, model, store, run.device),
             ).run_until(run.settings.steps)
             model = run.save(model, "pretrain", store)
         figures = [_figure(request, segmenter, c) for c in track(shown, "Reporting", request.tell)]

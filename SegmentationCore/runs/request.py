@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from SegmentationCore.errors import Problems
-from SegmentationCore.events import Event, Listener, Progress
+from SegmentationCore.events import Checked, CheckedCase, Event, Listener, Preview, Progress
 from SegmentationCore.images.cases import Case
 from SegmentationCore.models.header import SUFFIX
 from SegmentationCore.outputs import check_outputs
-from SegmentationCore.presets import resolve
-from SegmentationCore.settings import Modality, TrainingSettings, check_device
+from SegmentationCore.presets import SETTINGS_FOR, resolve
+from SegmentationCore.settings import Modality, check_device
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,13 +35,15 @@ class TrainingRequest:
 
     def tell(self, event: Event) -> None:
         """Pass an event to the listener, and keep it for the report."""
-        if not isinstance(event, Progress):
+        if not isinstance(event, Progress | Preview):
             self.history.append(event)
         self.listener(event)
 
-    def check(self, kind: type[TrainingSettings], problems: Problems) -> None:
+    def check(self, verb: str, problems: Problems) -> None:
         with problems.gather():
-            resolve(kind, self.preset or "fast", self.overrides)
+            resolve(
+                SETTINGS_FOR[verb, self.modality == "echo"], self.preset or "fast", self.overrides
+            )
         with problems.gather():
             check_device(self.device)
         if self.minutes is not None and not 0 < self.minutes < math.inf:
@@ -50,6 +52,16 @@ class TrainingRequest:
             problems.add("--minutes and --set both set the length of training: give one.")
         if not 0 <= self.seed < 2**63:
             problems.add(f"--seed {self.seed} is out of range: give a whole number from 0 up.")
+
+    def conclude_checks(self, cases: list[Case], problems: Problems) -> None:
+        rows = {
+            case.scan.name: CheckedCase(
+                case.shape, bool(case.labels), bool(case.gaze), problems.of(case.scan.name)
+            )
+            for case in cases
+        }
+        self.tell(Checked(rows, problems.of(None)))
+        problems.refuse_if_any()
 
     def check_outputs(
         self, cases: list[Case], problems: Problems, model: Path | None = None

@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from SegmentationCore.device import Device
+from SegmentationCore.events import Listener, Notice
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.geometry.volume_grid import VolumeGrid
 from SegmentationCore.geometry.working_grid import working_grid
 from SegmentationCore.images.reading import read_scan
 from SegmentationCore.images.sources import Source
-from SegmentationCore.images.structures import renumber
 from SegmentationCore.inference.segmenter import Segmenter
 from SegmentationCore.models.weights import load_model
 from SegmentationCore.reports.page import CaseFigure
-from SegmentationCore.results import CaseResult
+from SegmentationCore.results import CaseResult, measured
 from SegmentationCore.runs.figures import case_figure
 from SegmentationCore.settings import Modality
 
@@ -24,10 +24,13 @@ _MR_RANGE = (0.0, 1000.0)
 
 
 class SegmentationRun:
-    def __init__(self, model: Path, modality: Modality, device: str) -> None:
+    def __init__(self, model: Path, modality: Modality, device: str, listener: Listener) -> None:
         loaded = load_model(model)
         self._description, self._modality = loaded.description, modality
-        self._segmenter = Segmenter(loaded, modality, Device.choose(device))
+        chosen = Device.choose(device)
+        if chosen.trouble:
+            listener(Notice(chosen.trouble))
+        self._segmenter = Segmenter(loaded, modality, chosen)
 
     def segment(
         self, source: Source, *, translated: bool
@@ -39,30 +42,18 @@ class SegmentationRun:
         classes = working.classes_to_native(prediction.probabilities)
 
         names = self._description.names
-        by_slice = scan.voxel_size * np.stack(
-            [np.bincount(plane[plane != 0], minlength=len(names) + 1)[1:] for plane in classes]
-        )
-        sizes = by_slice.sum(axis=0) if scan.kind == "volume" else by_slice.mean(axis=0)
-        is_loop = scan.kind == "cine" and len(classes) > 1
-        values = renumber(classes, dict(enumerate(names, start=1)))
-        result = CaseResult(
-            source.name,
-            "ok",
+        result = replace(
+            measured(source.name, scan, classes, names),
             quality=prediction.quality.score,
             qualities=dict(zip(names.values(), prediction.quality.scores, strict=True)),
             flags=scan.doubts + prediction.quality.flags,
-            sizes=dict(zip(names.values(), sizes.tolist(), strict=True)),
-            unit=scan.size_unit,
-            areas=dict(zip(names.values(), by_slice.T.tolist(), strict=True)) if is_loop else {},
-            frame_ms=scan.frame_ms,
-            labels=scan.with_voxels(values, names=names).as_stored(),
         )
         if translated and isinstance(working, VolumeGrid):
             result = replace(result, translated=scan.with_voxels(self._translate(working)))
 
         def draw() -> CaseFigure:
             figure = case_figure(source.name, working.volume, self._segmenter, prediction)
-            if is_loop:
+            if result.areas:
                 from SegmentationCore.reports.curves import area_curves
 
                 figure.pictures["Areas over time"] = area_curves(result)

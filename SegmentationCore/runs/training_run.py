@@ -44,6 +44,8 @@ class TrainingRun(Generic[Settings]):
         self.device = Device.choose(request.device, self.settings.precision)
         precision = str(self.device.dtype).removeprefix("torch.")
         request.tell(Notice(f"Preset {preset}, on {self.device.where} in {precision}."))
+        if self.device.trouble:
+            request.tell(Notice(self.device.trouble))
 
     def load(
         self, cases: Sequence[Case], grid: GridSpec, store: CaseStore

@@ -62,12 +62,15 @@ def attach_gaze(
     if 0 < len(maps) < len(files):
         table = next(file for file in files if file not in maps)
         raise InputError(f"{table} is a table and {maps[0]} an image: give one kind of gaze.")
-    fates = _attach_maps(index, maps) if maps else _attach_samples(index, files, options, log)
+    fates, notes = (
+        (_attach_maps(index, maps), ()) if maps else _attach_samples(index, files, options, log)
+    )
     return GazeTally(
         unit="heatmaps" if maps else "samples",
         used=fates.pop(USED),
         unused={fate: count for fate, count in fates.items() if count},
         cases=sum(case.gaze is not None for case in cases),
+        notes=notes,
     )
 
 
@@ -95,7 +98,7 @@ def _attach_maps(index: FrameIndex, files: Sequence[Path]) -> Counter[str]:
 
 def _attach_samples(
     index: FrameIndex, files: Sequence[Path], options: GazeOptions, log_path: Path | None
-) -> Counter[str]:
+) -> tuple[Counter[str], tuple[str, ...]]:
     log = read_log(log_path, index) if log_path else None
     problems, placed = Problems(), {}
     fates: Counter[str] = Counter()
@@ -121,7 +124,7 @@ def _attach_samples(
         [*placed.values()], index, options.pool_frames
     ).items():
         index.cases[number].gaze = load
-    return fates
+    return fates, tuple(note for each in placed.values() for note in each.notes)
 
 
 def _check_lands(placed: dict[Path, Placed]) -> None:

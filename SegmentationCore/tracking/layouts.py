@@ -15,6 +15,7 @@ class Layout:
     time_unit: str | None = None
     coordinates: str | None = None
     on_screen: bool = False
+    is_pointer: bool = False
 
     def columns(self, headings: Sequence[str]) -> Columns | None:
         names = [(role, name) for role, each in self.optional.items() for name in each[::-1]]
@@ -63,6 +64,13 @@ LAYOUTS = [
         time_unit="ms",
         coordinates="pixels",
         on_screen=True,
+    ),
+    # The mouse, as the Slicer module records it.
+    Layout(
+        {"time": "time_ms", "x": "pointer_x", "y": "pointer_y"},
+        coordinates="pixels",
+        on_screen=True,
+        is_pointer=True,
     ),
     Layout({"x": "left_x", "y": "left_y", "x2": "right_x", "y2": "right_y"}, _PLAIN),
     Layout({"x": "x", "y": "y"}, _PLAIN),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from SegmentationCore.errors import Problems
 from SegmentationCore.images.structures import split_items
@@ -10,19 +11,19 @@ from SegmentationCore.images.structures import split_items
 ROLES = ("x", "y", "time", "valid", "x2", "y2", "valid2", "duration", "image", "frame")
 MS_PER_UNIT = {"s": 1000.0, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 FULL_SCALE = {"pixels": None, "normalised": 1.0, "percent": 100.0}
-_ORIGINS = ("top-left", "bottom-left")
+ORIGINS = ("top-left", "bottom-left")
 
 
 @dataclass(frozen=True)
 class GazeOptions:
-    """None leaves a choice to the file. A `clock_offset` of None starts at the first sample."""
+    """None leaves a choice to the file."""
 
     columns: dict[str, str] = field(default_factory=dict)
     time_unit: str | None = None
     coordinates: str | None = None
     from_bottom: bool = False
     screen: tuple[float, float] | None = None
-    clock_offset: float | None = 0.0
+    clock_offset: float | Literal["start"] | None = None
     pool_frames: float = 2.0
 
 
@@ -33,7 +34,7 @@ def parse_options(
     coordinates: str | None,
     origin: str,
     screen: str | tuple[float, float] | None,
-    clock_offset: float | str,
+    clock_offset: float | str | None,
     pool_frames: float,
 ) -> GazeOptions:
     problems = Problems()
@@ -49,7 +50,7 @@ def parse_options(
     for flag, value, choices in (
         ("--time-unit", time_unit, MS_PER_UNIT),
         ("--coordinates", coordinates, FULL_SCALE),
-        ("--origin", origin, _ORIGINS),
+        ("--origin", origin, ORIGINS),
     ):
         if value is not None and value not in choices:
             problems.add(f"{flag} {value} is not known: choose {' or '.join(choices)}.")
@@ -57,7 +58,9 @@ def parse_options(
         if not (size := re.fullmatch(r"([1-9]\d*) *[xX,] *([1-9]\d*)", screen)):
             problems.add(f"--screen {screen} is not a size in pixels: write it as 1920x1080.")
         screen = (float(size[1]), float(size[2])) if size else None
-    if not re.fullmatch(r"start|[-+]?\d+\.?\d*(e[-+]?\d+)?", str(clock_offset)):
+    if clock_offset is not None and not re.fullmatch(
+        r"start|[-+]?\d+\.?\d*(e[-+]?\d+)?", str(clock_offset)
+    ):
         problems.add(f"--clock-offset {clock_offset} is not known: give milliseconds, or 'start'.")
     if not 0 <= pool_frames <= 50:
         problems.add(f"--pool-frames {pool_frames} is out of range: give 0 to 50.")
@@ -68,6 +71,10 @@ def parse_options(
         coordinates,
         origin == "bottom-left",
         screen,
-        None if clock_offset == "start" else float(clock_offset),
+        "start"
+        if clock_offset == "start"
+        else None
+        if clock_offset is None
+        else float(clock_offset),
         pool_frames,
     )

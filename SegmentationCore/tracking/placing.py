@@ -8,8 +8,9 @@ from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.tracking.frame_index import UNKNOWN, FrameIndex
 from SegmentationCore.tracking.options import GazeOptions
-from SegmentationCore.tracking.reading_log import ReadingLog
+from SegmentationCore.tracking.reading_log import TARGET, ReadingLog
 from SegmentationCore.tracking.recording import Recording, usual_interval
+from SegmentationCore.tracking.targets import Targets
 
 USED, OFF_IMAGE, NO_SUCH_FRAME, NOTHING_SHOWN, INVALID = FATES = (
     "used",
@@ -32,6 +33,7 @@ class Placed:
         fates: How many of the recording's samples met each fate.
         hints: For some fates, the likely cause and the remedy.
         in_turn: (N, 2) single-frame cases that were played one after the other.
+        notes: What the user should know of the recording.
     """
 
     ids: Array
@@ -40,6 +42,7 @@ class Placed:
     fates: dict[str, int]
     hints: dict[str, str]
     in_turn: Array = field(default_factory=lambda: np.empty((0, 2), int))
+    notes: tuple[str, ...] = ()
 
 
 def place_by_name(recording: Recording, index: FrameIndex, options: GazeOptions) -> Placed:
@@ -82,20 +85,33 @@ def place_by_log(
             f"{recording.path} has no times, or ones that a spreadsheet has rounded: give the "
             "tracker's own export, and name its column with --columns time=..."
         )
-    on_screen = _screen_pixels(recording, options)
-    times = times - (np.nanmin(times) if options.clock_offset is None else options.clock_offset)
+    samples, moments, dwell = _sliced(recording, times)
+    on_screen, rows = _screen_pixels(recording, options)[samples], log.rows_for(recording.path)
+    marks = rows[log.names[rows] == TARGET]
+    targets = Targets(
+        log.start[marks], log.end[marks], log.boxes[marks, :2] + log.boxes[marks, 2:] / 2
+    )
+    notes = []
+    if options.clock_offset is None and len(marks):
+        timed = np.isfinite(moments)
+        offset = targets.clock_offset(
+            moments[timed], dwell[timed], on_screen[timed], recording.path
+        )
+        notes.append(f"{recording.path.name}: the targets give a clock offset of {offset:.0f} ms.")
+    else:
+        offset = np.nanmin(times) if options.clock_offset == "start" else options.clock_offset or 0
+    times, moments = times - offset, np.nan_to_num(moments - offset, nan=log.start.min() - 1)
+    if len(misses := targets.misses(moments, on_screen)):
+        shift = np.median(misses, axis=0)
+        on_screen = on_screen - shift
+        before, after = (np.linalg.norm(each, axis=1).mean() for each in (misses, misses - shift))
+        notes.append(
+            f"{recording.path.name}: gaze misses {len(misses)} targets by {before:.0f} px on "
+            f"average, and by {after:.0f} px once its constant offset is removed."
+        )
+    if recording.is_pointer:
+        notes.append(f"{recording.path.name} is the path of a mouse pointer, not gaze.")
 
-    # A fixation outlasts several frames of a loop, so it is shared out among them.
-    dwell = recording.dwell_ms
-    slices = np.ones(len(times), int)
-    if recording.duration_ms is not None:
-        slices = np.ceil(dwell / _FIXATION_SLICE_MS).clip(max=_MOST_SLICES).astype(int)
-    samples = np.repeat(np.arange(len(times)), slices)
-    part = np.arange(len(samples)) - np.repeat(np.cumsum(slices) - slices, slices)
-    dwell = (dwell / slices)[samples]
-    moments = np.nan_to_num(times[samples] + part * dwell, nan=log.start.min() - 1)
-
-    rows = log.rows_for(recording.path)
     clock_hint = (
         f"it runs from {np.nanmin(times):.0f} to {np.nanmax(times):.0f} ms and the log from "
         f"{log.start[rows[0]]:.0f} to {log.end[rows[-1]]:.0f}. Pass --clock-offset with the "
@@ -110,21 +126,42 @@ def place_by_log(
             "in those rows, in a column 'recording'."
         )
     row = rows[np.searchsorted(log.start[rows], moments, "right") - 1]
-    shown = (moments >= log.start[row]) & (moments < log.end[row])
+    shown = (moments >= log.start[row]) & (moments < log.end[row]) & (log.names[row] != TARGET)
     played = np.abs(moments - log.start[row]) // log.frame_ms[row]
     looped = (log.frames[row] + played) % index.shapes[log.cases[row], 0]
     ids = index.ids(log.cases[row], np.where(played > 0, looped, log.frames[row]))
-    points = (on_screen[samples] - log.boxes[row, :2]) / log.boxes[row, 2:]
-    left, top, width, height = log.boxes[rows[0]]
+    points = (on_screen - log.boxes[row, :2]) / log.boxes[row, 2:]
+    # Where a zoomed image reaches past its window, the reader saw something else.
+    in_view = (on_screen - log.views[row, :2]) / log.views[row, 2:]
+    points[((in_view < 0) | (in_view >= 1)).any(axis=1)] = -1
+    first = rows[np.argmax(log.names[rows] != TARGET)]
+    left, top, width, height = log.boxes[first]
     hints = {
         OFF_IMAGE: f"it lies at {_span(on_screen)} and the log has the image at x {left:g} to "
         f"{left + width:g}, y {top:g} to {top + height:g}. Check the log's rectangles for display "
         "scaling, and --screen, --origin and --coordinates",
-        NO_SUCH_FRAME: f"{log.path} shows '{log.names[0]}', and the images have names like "
+        NO_SUCH_FRAME: f"{log.path} shows '{log.names[first]}', and the images have names like "
         f"'{index.cases[0].scan.name}'. Use the images' names (frames count from 0)",
         NOTHING_SHOWN: clock_hint,
     }
-    return Placed(*_sorted_out(samples, ids, points, dwell, shown), hints, log.played_in_turn(rows))
+    return Placed(
+        *_sorted_out(samples, ids, points, dwell, shown),
+        hints,
+        log.played_in_turn(rows),
+        tuple(notes),
+    )
+
+
+def _sliced(recording: Recording, times: Array) -> tuple[Array, Array, Array]:
+    """Each part's sample, time and dwell: a fixation is shared out among the frames it outlasts."""
+    dwell = recording.dwell_ms
+    slices = np.ones(len(times), int)
+    if recording.duration_ms is not None:
+        slices = np.ceil(dwell / _FIXATION_SLICE_MS).clip(max=_MOST_SLICES).astype(int)
+    samples = np.repeat(np.arange(len(times)), slices)
+    part = np.arange(len(samples)) - np.repeat(np.cumsum(slices) - slices, slices)
+    dwell = (dwell / slices)[samples]
+    return samples, times[samples] + part * dwell, dwell
 
 
 def _screen_pixels(recording: Recording, options: GazeOptions) -> Array:

@@ -38,6 +38,7 @@ def read_recording(path: Path, options: GazeOptions) -> Recording:
         images=table.text("image").to_numpy() if "image" in table else None,
         frames=table.numbers("frame") if "frame" in table else None,
         on_screen=layout.on_screen,
+        is_pointer=layout.is_pointer,
         screen=(float(screen[1]), float(screen[2])) if screen else None,
     )
 

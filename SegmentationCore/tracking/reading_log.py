@@ -12,7 +12,11 @@ from SegmentationCore.tracking.layouts import Layout
 from SegmentationCore.tracking.text_table import parse_table, read_text
 
 _NEEDED = ("image", "start_ms", "end_ms", "left", "top", "width", "height")
-_LAYOUT = Layout({n: n for n in _NEEDED}, {n: (n,) for n in ("frame", "fps", "recording")})
+_VIEW = ("view_left", "view_top", "view_width", "view_height")
+COLUMNS = (*_NEEDED, "frame", *_VIEW)
+# In place of an image's name, for a mark that the reader was asked to look at.
+TARGET = "(target)"
+_LAYOUT = Layout({n: n for n in _NEEDED}, {n: (n,) for n in ("frame", "fps", "recording", *_VIEW)})
 _LONGEST_FRAME_MS = 250
 
 
@@ -22,6 +26,7 @@ class ReadingLog:
 
     Attributes:
         boxes: (N, 4) left, top, width and height of the whole frame, in screen pixels.
+        views: (N, 4) the same for the window that it is seen through, or NaN.
         frames: The frame that is shown first.
         frame_ms: The time per frame of a cine that plays in a loop, and otherwise infinite.
         recordings: The file that the row applies to, or empty for all.
@@ -34,6 +39,7 @@ class ReadingLog:
     start: Array
     end: Array
     boxes: Array
+    views: Array
     frames: Array
     frame_ms: Array
     recordings: Array
@@ -74,9 +80,9 @@ def read_log(path: Path, index: FrameIndex) -> ReadingLog:
     lines, names = table.cells.index.to_numpy(), table.text("image").to_numpy()
     numbers = np.column_stack([table.numbers(name) for name in _NEEDED[1:]])
     start, end, boxes = numbers[:, 0], numbers[:, 1], numbers[:, 2:]
-    frames, fps = (
+    frames, fps, *view = (
         table.numbers(name) if name in table else np.full(len(lines), np.nan)
-        for name in ("frame", "fps")
+        for name in ("frame", "fps", *_VIEW)
     )
     sound = np.isfinite(numbers).all(axis=1) & (end > start) & (boxes[:, 2:] > 0).all(axis=1)
     if not (sound := sound & ~(fps < 0)).all():
@@ -99,5 +105,15 @@ def read_log(path: Path, index: FrameIndex) -> ReadingLog:
     if "recording" in table:
         recordings = table.text("recording").str.casefold().to_numpy()
     return ReadingLog(
-        path, lines, names, cases, start, end, boxes, np.nan_to_num(frames), frame_ms, recordings
+        path,
+        lines,
+        names,
+        cases,
+        start,
+        end,
+        boxes,
+        np.column_stack(view),
+        np.nan_to_num(frames),
+        frame_ms,
+        recordings,
     )

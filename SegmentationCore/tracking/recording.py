@@ -30,6 +30,7 @@ class Recording:
     images: Array | None = None
     frames: Array | None = None
     on_screen: bool = False
+    is_pointer: bool = False
     screen: tuple[float, float] | None = None
 
     @property

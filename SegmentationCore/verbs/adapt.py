@@ -1,6 +1,6 @@
 """`adapt`: a model and unlabelled scans to an adapted model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from SegmentationCore.errors import InputError, Problems
@@ -8,13 +8,12 @@ from SegmentationCore.events import Listener, Notice, ignore
 from SegmentationCore.images.cases import assign_classes, case_table, inspect_cases
 from SegmentationCore.images.reading import check_modality
 from SegmentationCore.images.sources import Images
-from SegmentationCore.images.structures import find_structure, wall_value
+from SegmentationCore.images.structures import Absent, find_structure, wall_value
 from SegmentationCore.models.header import read_description
 from SegmentationCore.models.starters import model_path
 from SegmentationCore.outputs import PathLike
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.request import TrainingRequest
-from SegmentationCore.settings import AdaptSettings, EchoAdaptSettings
 
 
 def adapt(
@@ -26,7 +25,7 @@ def adapt(
     labels: Images | None = None,
     gaze: PathLike | Sequence[PathLike] | None = None,
     looked_at: str | int | None = None,
-    absent: str | Iterable[str] = (),
+    absent: Absent = (),
     preset: str | None = None,
     minutes: float | None = None,
     seed: int = 0,
@@ -49,7 +48,7 @@ def adapt(
     )
     model, problems = model_path(model), Problems()
     is_echo = request.modality == "echo"
-    request.check(EchoAdaptSettings if is_echo else AdaptSettings, problems)
+    request.check("adapt", problems)
     cases = inspect_cases(
         images, labels, request.modality, all_labelled=False, problems=problems, listener=listener
     )
@@ -72,7 +71,7 @@ def adapt(
 
         with problems.gather():
             tally = attach_gaze(readable, find_gaze(gaze), GazeOptions())
-    problems.refuse_if_any()
+    request.conclude_checks(cases, problems)
 
     labelled = [case for case in cases if case.labels]
     request.tell(Notice(f"Adapting on {len(cases)} scans, {len(labelled)} of them with labels."))

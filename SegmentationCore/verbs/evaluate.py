@@ -11,7 +11,7 @@ from SegmentationCore.events import Listener, ignore
 from SegmentationCore.images.frames import is_echo
 from SegmentationCore.images.reading import check_modality
 from SegmentationCore.images.sources import Images, find_sources
-from SegmentationCore.images.structures import Names
+from SegmentationCore.images.structures import Absent, Names
 from SegmentationCore.metrics.results import Evaluation
 from SegmentationCore.outputs import PathLike, check_outputs, write_result
 
@@ -24,7 +24,7 @@ def evaluate(
     modality: str | None = None,
     names: Names | None = None,
     label_map: str | Iterable[str] | Mapping[int, int | str] = (),
-    absent: str | Iterable[str] = (),
+    absent: Absent = (),
     against: Images | None = None,
     overwrite: bool = False,
     listener: Listener = ignore,

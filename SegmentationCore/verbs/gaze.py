@@ -23,7 +23,7 @@ def gaze(
     coordinates: str | None = None,
     origin: str = "top-left",
     screen: str | tuple[float, float] | None = None,
-    clock_offset: float | str = 0,
+    clock_offset: float | str | None = None,
     pool_frames: float = 2.0,
     overwrite: bool = False,
     listener: Listener = ignore,

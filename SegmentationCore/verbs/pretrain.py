@@ -1,6 +1,6 @@
 """`pretrain`: labelled scans to a source model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from SegmentationCore.errors import Problems
@@ -8,11 +8,10 @@ from SegmentationCore.events import Listener, ignore
 from SegmentationCore.images.cases import Case, assign_classes, case_table, inspect_cases
 from SegmentationCore.images.reading import check_modality
 from SegmentationCore.images.sources import Images
-from SegmentationCore.images.structures import Names, gather_structures
+from SegmentationCore.images.structures import Absent, Names, gather_structures
 from SegmentationCore.outputs import PathLike
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.request import TrainingRequest
-from SegmentationCore.settings import EchoPretrainSettings, PretrainSettings
 
 
 def pretrain(
@@ -22,7 +21,7 @@ def pretrain(
     modality: str,
     out: PathLike,
     names: Names | None = None,
-    absent: str | Iterable[str] = (),
+    absent: Absent = (),
     val_images: Images | None = None,
     val_labels: Images | None = None,
     preset: str | None = None,
@@ -46,9 +45,7 @@ def pretrain(
         listener=listener,
     )
     problems = Problems()
-    request.check(
-        EchoPretrainSettings if request.modality == "echo" else PretrainSettings, problems
-    )
+    request.check("pretrain", problems)
 
     def inspect(scans: Images, label_files: Images) -> list[Case]:
         return inspect_cases(
@@ -73,7 +70,7 @@ def pretrain(
             structures = gather_structures(contents, names)
             assign_classes(cases + validation_cases, structures, absent, problems)
             _check_all_shown(cases, structures, problems)
-    problems.refuse_if_any()
+    request.conclude_checks(cases + validation_cases, problems)
     request.tell(case_table(cases, structures, request.modality))
 
     from SegmentationCore.runs.pretraining import run_pretraining

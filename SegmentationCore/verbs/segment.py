@@ -65,7 +65,7 @@ def segment(
 
     from SegmentationCore.runs.segmentation import SegmentationRun
 
-    run = SegmentationRun(model, scan_modality, device)
+    run = SegmentationRun(model, scan_modality, device, listener)
     cases, figures = [], []
     for source in track(sources, "Segmenting", listener):
         try:

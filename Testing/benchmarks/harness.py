@@ -16,17 +16,10 @@ from pathlib import Path
 
 import msgspec
 
-from SegmentationCore import settings
-from SegmentationCore.presets import resolve
+from SegmentationCore.presets import SETTINGS_FOR, resolve
 from Testing.helpers import DATA
 
 MAXRSS_PER_GIB = 2**30 if sys.platform == "darwin" else 2**20
-KINDS = {
-    ("pretrain", False): settings.PretrainSettings,
-    ("adapt", False): settings.AdaptSettings,
-    ("pretrain", True): settings.EchoPretrainSettings,
-    ("adapt", True): settings.EchoAdaptSettings,
-}
 
 
 def parser(description, seeds):
@@ -53,7 +46,7 @@ def linked(folder, files):
 def train(verb, name, arguments, seed, options):
     """The model's path, and the minutes and GiB that making it took. `name` tells the inputs."""
     overrides = options.pretrain_set if verb == "pretrain" else options.adapt_set
-    kind = KINDS[verb, arguments["modality"] == "echo"]
+    kind = SETTINGS_FOR[verb, arguments["modality"] == "echo"]
     resolved = resolve(kind, options.preset, dict(item.split("=", 1) for item in overrides))
     start = Path(arguments.get("model", "")).name
     key = hashlib.sha256(msgspec.json.encode([resolved, start, options.device])).hexdigest()[:10]
