@@ -15,7 +15,8 @@ from SegmentationCore.recipes.pretraining import source_description, source_grid
 from SegmentationCore.settings import PretrainSettings
 from SegmentationCore.training.case_store import CaseStore
 
-DATA = Path(os.environ.get("SEGADAPT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("SEGADAPT_DATA", ROOT.parent / "shared" / "data"))
 
 SMALL_MODEL = {
     "pixel_spacing": 5.0,

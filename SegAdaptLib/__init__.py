@@ -1,0 +1,1 @@
+"""What both 3D Slicer modules share. Importing this imports nothing else."""

@@ -1,0 +1,1 @@
+"""The panels. They hold no logic that the console would miss."""

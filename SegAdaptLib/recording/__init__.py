@@ -1,0 +1,1 @@
+"""Recording what is on the screen while a reader looks through echo."""

@@ -1,0 +1,1 @@
+"""Between the nodes of the scene and the images of the core."""
