@@ -12,7 +12,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 from SegAdaptLib.errors import JobFailed
 from SegAdaptLib.jobs import Job
 from SegAdaptLib.scene import segmentations, views
-from SegAdaptLib.scene.scans import Node, Scan, add_scan
+from SegAdaptLib.scene.scans import Node, Scan, add_scan, free_name
 from SegAdaptLib.scene.segmentations import add_segmentation, labels_image
 from SegAdaptLib.scene.tables import table_node
 from SegAdaptLib.worker import Task
@@ -112,7 +112,7 @@ class Logic(ScriptedLoadableModuleLogic):
     def load_sample(self) -> tuple[Node, Node]:
         """A generated scan, and its true segmentation."""
         image, labels = self._sample()
-        scan = add_scan(image, slicer.mrmlScene.GenerateUniqueName("Phantom"))
+        scan = add_scan(image, free_name("Phantom"))
         reference = add_segmentation(labels, scan, f"{scan.name} reference", predicted=False)
         reference.SetDisplayVisibility(False)
         views.show(scan)

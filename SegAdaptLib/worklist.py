@@ -67,7 +67,9 @@ class Worklist:
         rows = [
             [
                 row["case"],
-                "corrected" if row["case"] in corrected else row["status"].replace("ok", ""),
+                "corrected"
+                if row["case"] in corrected
+                else row["status"].replace("ok", "to check"),
                 row["quality"],
                 *(corrected.get(row["case"], row).get(column, "") for column in sizes),
                 row["error"] or corrected.get(row["case"], row)["flags"],

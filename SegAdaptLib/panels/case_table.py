@@ -16,6 +16,7 @@ from SegmentationCore.events import Checked, CheckedCase, Event
 
 _HEADER = ("Case", "Labels", "Check")
 _LEFT_OUT = "left out"
+_PROBLEM_ROW_HEIGHT = 64
 
 
 def source_rows(form: Form, step: str) -> tuple[Callable[[], bool], Field]:
@@ -76,7 +77,8 @@ class CaseTable:
             widgets.fill(self._table, _HEADER, rows)
         for row, name in enumerate(names):
             self._table.setItem(row, 2, _verdict(event.cases.get(name)))
-        self._table.resizeRowsToContents()
+            if name in event.cases and event.cases[name].problems:
+                self._table.setRowHeight(row, _PROBLEM_ROW_HEIGHT)
 
     def _show(self) -> None:
         self._labels.set_visible(self._is_folder())

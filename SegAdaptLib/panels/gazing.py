@@ -24,7 +24,7 @@ class GazeStep:
         self._loaded: Node = None
         self._has_shown = False
         self._listed_for: tuple[object, ...] = ()
-        form.note("Turn where a reader looked into heatmaps for Adapt. The cases are Adapt's.")
+        form.note("Make heatmaps of where a reader looked, on the cases that Adapt will use.")
         self._is_folder, self._images = source_rows(form, "adapt")
         self._case = qt.QComboBox()
         self._case.connect("activated(int)", lambda _: form.runner.attempt(self._show_case))

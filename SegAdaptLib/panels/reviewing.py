@@ -7,6 +7,7 @@ from SegAdaptLib.panels import widgets
 from SegAdaptLib.panels.form import Form
 from SegAdaptLib.panels.segmenting import open_segment_editor
 from SegAdaptLib.panels.shared_rows import choose_model, device_row, modality_row, model_rows
+from SegAdaptLib.panels.wording import count_of_cases
 from SegAdaptLib.worklist import Worklist
 from SegmentationCore import InputError
 
@@ -77,7 +78,9 @@ class WorklistStep:
         def done(result: Segmented) -> None:
             self._begin(images, out)
             failed = f" {len(result.failed)} failed: see the table." if result.failed else ""
-            text = f"Segmented {len(self._opened.cases)} cases.{failed} {self._about_case()}"
+            text = (
+                f"Segmented {count_of_cases(len(self._opened.cases))}.{failed} {self._about_case()}"
+            )
             self._form.runner.say("\n".join([text, *self._form.runner.notices]), result.report)
 
         self._form.runner.run(job, done)
@@ -110,7 +113,7 @@ class WorklistStep:
         cases, current = self._opened.cases, self._opened.current
         place = cases.index(current.name) if current else 0
         flags = self._opened.summary().rows[place][-1]
-        check = f" Check {flags}." if flags else ""
+        check = "".join(f"\nCheck {flag}." for flag in flags.split("; ") if flag)
         return f"Case {place + 1} of {len(cases)} is open: {cases[place]}.{check}"
 
     def _edit(self) -> None:

@@ -14,7 +14,7 @@ from SegAdaptLib.panels.shared_rows import (
     modality_row,
     model_rows,
 )
-from SegAdaptLib.panels.wording import table_text
+from SegAdaptLib.panels.wording import count_of_cases, table_text
 from SegmentationCore import InputError, tables
 from SegmentationCore.events import Checked
 from SegmentationCore.models.header import SUFFIX
@@ -94,7 +94,7 @@ class TrainingStep:
         problems = [problem for case in checked.cases.values() for problem in case.problems]
         if problems := [*checked.other_problems, *problems]:
             raise InputError(*problems)
-        self._form.runner.say(f"No problems in {len(checked.cases)} cases.")
+        self._form.runner.say(f"No problems in {count_of_cases(len(checked.cases))}.")
 
     def _train(self) -> None:
         job = getattr(self._logic, self._verb)(

@@ -79,7 +79,9 @@ def table_view(tip: str) -> Widget:
     table.editTriggers = qt.QAbstractItemView.NoEditTriggers
     table.selectionBehavior = qt.QAbstractItemView.SelectRows
     table.selectionMode = qt.QAbstractItemView.SingleSelection
-    table.minimumHeight = 130
+    table.setFixedHeight(150)
+    table.verticalHeader().defaultSectionSize = 24
+    table.horizontalHeader().highlightSections = False
     table.verticalHeader().hide()
     table.horizontalHeader().stretchLastSection = True
     return table

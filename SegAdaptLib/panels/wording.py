@@ -53,9 +53,13 @@ def table_text(table: Table) -> str:
     return "\n".join([table.title, *rows, *map(in_panel_words, table.notes)])
 
 
+def count_of_cases(count: int) -> str:
+    return "1 case" if count == 1 else f"{count} cases"
+
+
 def gaze_text(tally: GazeTally) -> str:
     unused = [f"Not used: {count} {reason}." for reason, count in tally.unused.items()]
-    used = f"Used {tally.used} {tally.unit}, on {tally.cases} cases. Adapt now takes them."
+    used = f"Used {tally.used} {tally.unit}, on {count_of_cases(tally.cases)}. Adapt now has them."
     return "\n".join([used, *unused, *tally.notes])
 
 

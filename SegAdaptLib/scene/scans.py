@@ -1,5 +1,6 @@
 """Volume nodes, and cines that are sequences of them, as the core's images."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ DERIVED = "SegAdapt.Derived"
 # The name that a case has in its folder, for a node that was loaded from there.
 _CASE = "SegAdapt.Case"
 _UNKNOWN_FPS = 10
+_SOFT_TISSUE_HU = (-135, 215)
 
 
 class Scan:
@@ -108,15 +110,16 @@ class Scan:
 
     def add_companion(self, parts: Sequence[Node], name: str) -> Node:
         """Add nodes, one for each of `self.parts`, that play and move with the scan."""
+        unique = free_name(name)
         if self.sequence:
-            sequence = _sequence(parts, name, self.index_values)
+            sequence = _sequence(parts, unique, self.index_values)
             sequence.SetIndexName(self.sequence.GetIndexName())
             sequence.SetIndexUnit(self.sequence.GetIndexUnit())
             sequence.SetIndexType(self.sequence.GetIndexType())
             node = _play(self.browser, sequence)
             self.browser.SetSaveChanges(sequence, True)
         else:
-            parts[0].SetName(slicer.mrmlScene.GenerateUniqueName(name))
+            parts[0].SetName(unique)
             node = slicer.mrmlScene.AddNode(parts[0])
         node.CreateDefaultDisplayNodes()
         node.SetAndObserveTransformNodeID(self.node.GetTransformNodeID())
@@ -174,6 +177,10 @@ def add_scan(image: Image, name: str) -> Scan:
         node.SetName(name)
         slicer.mrmlScene.AddNode(node)
     node.CreateDefaultDisplayNodes()
+    if not echo and image.voxels[len(image.voxels) // 2].min() < _SOFT_TISSUE_HU[0]:
+        # Slicer's own window takes in air and bone, and so shows little of the organs.
+        node.GetDisplayNode().SetAutoWindowLevel(False)
+        node.GetDisplayNode().SetWindowLevelMinMax(*_SOFT_TISSUE_HU)
     holder_of(node).SetAttribute(_CASE, name)
     return Scan(node, echo=echo)
 
@@ -195,6 +202,12 @@ def remove(nodes: Iterable[Node]) -> None:
                 slicer.mrmlScene.RemoveNode(each)
 
 
+def free_name(name: str) -> str:
+    """Slicer's own way counts up even when the earlier node is gone."""
+    numbered = (f"{name}_{number}" if number else name for number in itertools.count())
+    return next(each for each in numbered if not slicer.mrmlScene.GetFirstNodeByName(each))
+
+
 def _plain_name(node: Node) -> str:
     return re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", node.GetName() or "").strip(" .") or "scan"
 
@@ -208,8 +221,7 @@ def _volume(voxels: Array, affine: Array) -> Node:
 
 
 def _sequence(parts: Sequence[Node], name: str, index_values: Sequence[str]) -> Node:
-    unique = slicer.mrmlScene.GenerateUniqueName(name)
-    sequence = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceNode", unique)
+    sequence = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceNode", name)
     for part, value in zip(parts, index_values, strict=True):
         sequence.SetDataNodeAtValue(part, value)
     return sequence

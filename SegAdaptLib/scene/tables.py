@@ -3,14 +3,14 @@
 import slicer
 import vtk
 
-from SegAdaptLib.scene.scans import Node
+from SegAdaptLib.scene.scans import Node, free_name
 from SegmentationCore.tables import Table
 
 
 def table_node(table: Table, node: Node = None) -> Node:
     """A new node, or the given one with its content replaced."""
     if node is None or not slicer.mrmlScene.IsNodePresent(node):
-        name = slicer.mrmlScene.GenerateUniqueName(table.title)
+        name = free_name(table.title)
         node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTableNode", name)
     content = vtk.vtkTable()
     for number, heading in enumerate(table.header):

@@ -53,10 +53,12 @@ def fade(share: float) -> None:
 
 
 def centre_on(scan: Scan, labels: Array) -> None:
-    """Move the slices of a volume to the middle of its labels."""
-    found = np.argwhere(labels[:, ::_STRIDE, ::_STRIDE]) * (1, _STRIDE, _STRIDE)
-    if len(found) and not scan.echo:
-        middle = scan.ijk_to_world.TransformPoint(np.median(found, axis=0).round()[::-1])
+    """Move the slices of a volume to a place among its structures, small ones counting alike."""
+    coarse = labels[:, ::_STRIDE, ::_STRIDE]
+    centres = [np.argwhere(coarse == value).mean(axis=0) for value in np.unique(coarse) if value]
+    if centres and not scan.echo:
+        k, j, i = (np.mean(centres, axis=0) * (1, _STRIDE, _STRIDE)).round()
+        middle = scan.ijk_to_world.TransformPoint(i, j, k)
         slices = slicer.vtkMRMLSliceNode
         slices.JumpAllSlices(slicer.mrmlScene, *middle, slices.OffsetJumpSlice)
 

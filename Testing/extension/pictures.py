@@ -1,6 +1,7 @@
 """Redraws the tutorials' pictures: `python -m Testing.extension.pictures`."""
 
 import contextlib
+import re
 import tempfile
 from pathlib import Path
 
@@ -24,7 +25,7 @@ from Testing.slicer_host.user import User  # noqa: E402
 def save(name, user, *views):
     for _ in range(5):
         slicer.app.processEvents()
-        user.window.resize(user.window.width(), 1)
+        user.window.resize(width := user.window.width(), user.window.heightForWidth(width))
     panel = ImageQt.fromqpixmap(user.window.grab()).convert("RGB")
     slices = [render_slice(view) for view in views]
     side = Picture.fromarray(np.concatenate(slices)) if views else Picture.new("RGB", (0, 0))
@@ -51,7 +52,7 @@ def volumes(user):
     user.open("Adapt")
     user.fill({"Cases from": "A folder", "Scans": "ct", "Save model as": "our-ct"})
     user.press("Adapt", wait=False)
-    user.wait_until(lambda: user.named("stage").text().startswith("Training: 12"))
+    user.wait_until(lambda: re.match(r"Training: \d{3}", user.named("stage").text()))
     save("adapt", user)
 
 

@@ -121,3 +121,12 @@ def test_gaze_that_does_not_land_is_refused_with_its_cause(gaze, tmp_path, recor
     with pytest.raises(core.InputError, match=cause):
         gaze(recording, log)
     assert not (tmp_path / "out").exists()
+
+
+def test_gaze_that_ignores_the_targets_is_refused_unless_its_clock_is_given(gaze):
+    targets = "(target),0,1000,395,395,10,10,\n(target),1000,2500,795,395,10,10,\n"
+    recording, log = steady(range(7000, 12000, 20)), targets + "a,2500,5000,0,0,160,128,\n"
+    with pytest.raises(core.InputError, match="does not follow the log's targets"):
+        gaze(recording, log)
+    tally = gaze(recording, log, clock_offset=7000).tally
+    assert (tally.used, tally.notes) == (125, ())
