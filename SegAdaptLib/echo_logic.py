@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -59,19 +60,29 @@ class EchoLogic(Logic):
             scans.remove([overlay])
 
     def points_as_gaze(self, points: Node, volume: Node, out: PathLike) -> Path:
-        """Write markups points into the folder `out`, as gaze on the frame that is shown."""
+        """Write the visible points to a new file in `out`, as gaze on the frame that is shown.
+
+        They are then hidden, so that they do not count for the next frame too.
+        """
         scan = Scan(volume, echo=True)
-        if points is None or not points.GetNumberOfControlPoints():
-            raise InputError("There are no points: place some on the structure, in Markups.")
-        to_ijk, rows = scan.ijk_to_world.GetInverse(), []
-        for number in range(points.GetNumberOfControlPoints()):
-            if points.GetNthControlPointPositionStatus(number) == points.PositionDefined:
-                x, y, k = to_ijk.TransformPoint(points.GetNthControlPointPositionWorld(number))
-                frame = scan.shown_frame if scan.sequence else round(k)
-                rows.append((scan.name, frame, f"{x:.2f}", f"{y:.2f}"))
-        csv.writer(text := io.StringIO()).writerows([("image", "frame", "x", "y"), *rows])
-        path = Path(out).expanduser() / f"{scan.name} frame {scan.shown_frame}.csv"
-        write_result(path, text.getvalue().encode())
+        to_ijk = scan.ijk_to_world.GetInverse()
+        placed = [
+            number
+            for number in range(points.GetNumberOfControlPoints())
+            if points.GetNthControlPointPositionStatus(number) == points.PositionDefined
+            if points.GetNthControlPointVisibility(number)
+        ]
+        if not placed:
+            raise InputError("There are no new points: place some on the structure, in Markups.")
+        csv.writer(text := io.StringIO()).writerow(("image", "frame", "x", "y"))
+        for number in placed:
+            x, y, k = to_ijk.TransformPoint(points.GetNthControlPointPositionWorld(number))
+            frame = scan.shown_frame if scan.sequence else round(k)
+            csv.writer(text).writerow((scan.name, frame, f"{x:.2f}", f"{y:.2f}"))
+        paths = (Path(out).expanduser() / f"{scan.name} {n}.csv" for n in itertools.count(1))
+        write_result(path := next(p for p in paths if not p.exists()), text.getvalue().encode())
+        for number in placed:
+            points.SetNthControlPointVisibility(number, False)
         return path
 
     def record(self, out: PathLike, *, pointer: bool = False) -> Recorder:

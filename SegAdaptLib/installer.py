@@ -42,6 +42,7 @@ def install(wheels: str | Path | None = None, log: Log = print) -> None:
     """From the internet or, for an offline workstation, from a folder of wheels alone."""
     if wheels is not None and not any(Path(wheels).glob("*.whl")):
         raise JobFailed(f"{wheels} holds no wheels (.whl): choose the folder that they are in.")
+    before = _installed()
     for requirement in missing():
         if requirement.name == "torch" and wheels is None:
             _install_torch(str(requirement.specifier), log)
@@ -50,6 +51,15 @@ def install(wheels: str | Path | None = None, log: Log = print) -> None:
             wanted, [] if wheels is None else ["--no-index", f"--find-links={wheels}"], log
         )
     require_packages()
+    # On macOS, torch brings an older numpy than the one that Slicer has already imported.
+    if replaced := sorted(name for name, _ in before.items() - _installed().items()):
+        raise JobFailed(f"All is installed, but {', '.join(replaced)} changed: restart Slicer.")
+
+
+def _installed() -> dict[str, str]:
+    # The first on the path is the one in use, so it must be the last to be written.
+    found = reversed(list(metadata.distributions()))
+    return {canonicalize_name(each.name): each.version for each in found if each.name}
 
 
 def _is_met(requirement: Requirement) -> bool:
@@ -91,9 +101,7 @@ def _install_torch(versions: str, log: Log) -> None:
 
 
 def _pip_install(wanted: list[Requirement], options: list[str], log: Log) -> None:
-    # The first on the path is the one in use, so it must be the last to be written.
-    found = reversed(list(metadata.distributions()))
-    present = {canonicalize_name(each.name): each.version for each in found if each.name}
+    present = _installed()
     for requirement in wanted:
         present.pop(canonicalize_name(requirement.name), None)
     with tempfile.TemporaryDirectory() as folder:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
@@ -101,7 +100,9 @@ class Logic(ScriptedLoadableModuleLogic):
                 raise InputError("A segmentation is missing: choose a result and a reference.")
             own = filter(None, map(segmentations.scan_node_of, nodes.values()))
             scan = Scan(volume or next(own, None), echo=self.echo)
-            arguments |= {key: {scan.name: labels_image(each, scan)} for key, each in nodes.items()}
+            for key, node in nodes.items():
+                known = segmentations.predicted_structures(node)
+                arguments[key] = {scan.name: labels_image(node, scan, known)}
         task = Task("evaluate", arguments | self._modality | options)
         return Job(task, lambda scores: Evaluated(scores, table_node(tables.scores(scores))))
 
@@ -151,9 +152,8 @@ class Logic(ScriptedLoadableModuleLogic):
             for (name, scan), node in zip(scans.items(), nodes, strict=True):
                 if node is not None:
                     labels[name] = labels_image(node, scan)
-                    # In any other segmentation, an empty segment may just not be drawn yet.
-                    if segmentations.is_corrected(node):
-                        absent += [(name, structure) for structure in _empty(labels[name])]
+                    erased = segmentations.erased_structures(node, labels[name])
+                    absent += [(name, structure) for structure in erased]
             if verb == "pretrain" and not labels:
                 raise InputError("No scan has labels: choose a segmentation for each.")
         elif isinstance(labels, str | Path):
@@ -182,8 +182,3 @@ def _nodes(cases: Cases) -> Sequence[Node]:
     is_list = isinstance(cases, list | tuple)
     is_nodes = is_list and all(isinstance(each, slicer.vtkMRMLNode | None) for each in cases)
     return cases if is_nodes else []
-
-
-def _empty(labels: Image) -> list[str]:
-    shown = np.unique(labels.voxels[labels.voxels != 0])
-    return [name for value, name in (labels.names or {}).items() if value not in shown]

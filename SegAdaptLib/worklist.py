@@ -1,6 +1,8 @@
 """Stepping through a folder of results, most doubtful first, and keeping corrections."""
 
+import hashlib
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,7 @@ import slicer
 
 from SegAdaptLib.scene import scans, views
 from SegAdaptLib.scene.scans import Node, Scan
-from SegAdaptLib.scene.segmentations import add_segmentation, labels_image
+from SegAdaptLib.scene.segmentations import add_segmentation, labels_image, shown_names
 from SegAdaptLib.scene.tables import table_node
 from SegmentationCore import Image, InputError
 from SegmentationCore.geometry.alignment import on_grid_of
@@ -17,7 +19,7 @@ from SegmentationCore.images.reading import read_image, read_labels
 from SegmentationCore.images.sources import Source, find_sources
 from SegmentationCore.images.structures import renumber
 from SegmentationCore.images.writing import SUFFIXES, format_for, image_bytes
-from SegmentationCore.outputs import write_result
+from SegmentationCore.outputs import is_from_another_input, write_result
 from SegmentationCore.reports.cases_csv import read_cases_csv, write_cases_csv
 from SegmentationCore.results import measured
 from SegmentationCore.tables import Table
@@ -29,12 +31,19 @@ _SIZE_UNITS = ("_ml", "_cm2", "_px")
 
 @dataclass(frozen=True)
 class OpenCase:
-    """`saved` is what the segmentation held when it was last read or written."""
+    """
+    Attributes:
+        saved: What the segmentation held when it was last read or written.
+        structures: Those that the model looked for.
+        scan_digest: Ties a correction to its scan, wherever the folders move.
+    """
 
     name: str
     scan: Scan
     segmentation: Node
     saved: Image
+    structures: dict[int, str]
+    scan_digest: str
 
 
 class Worklist:
@@ -57,6 +66,13 @@ class Worklist:
             raise InputError(
                 f"{out} has no unedited {_TABLE} for the scans in {images}: segment them first."
             )
+        for name in self.cases:
+            path = _file_of(name, out)
+            if path and is_from_another_input(path, self._sources[name].identity):
+                raise InputError(
+                    f"{path} is for a scan in another place: choose that folder or, if the scans "
+                    "have moved, pass --overwrite and segment them again."
+                )
         self.current: OpenCase | None = None
         self.table = table_node(self.summary())
 
@@ -83,12 +99,17 @@ class Worklist:
         if name not in self.cases:
             raise InputError(f"{name} has no result: see why in {self._out / _TABLE}.")
         self.close()
-        source, file = self._sources[name], self._labels_file(name)
-        labels, image = read_labels(file, echo=self._echo)[0], read_image(source, echo=self._echo)
+        source = self._sources[name]
+        image = read_image(source, echo=self._echo)
+        digest = hashlib.sha256(np.ascontiguousarray(image.voxels).data).hexdigest()
+        file = self._labels_file(name, digest)
+        labels = read_labels(file, echo=self._echo)[0]
         voxels = on_grid_of(place_labels(labels, file, image, source), image)
         saved, scan = image.with_voxels(voxels, names=labels.names), scans.add_scan(image, name)
         node = add_segmentation(saved, scan, f"{name} segmentation", predicted=True)
-        self.current = OpenCase(name, scan, node, saved)
+        row = self._rows[self.cases.index(name)]
+        structures = {v: n for v, n in (labels.names or {}).items() if row.get(f"{n}_quality")}
+        self.current = OpenCase(name, scan, node, saved, structures, digest)
         views.show(scan)
         views.centre_on(scan, voxels)
         return self.current
@@ -103,16 +124,16 @@ class Worklist:
             if only_if_edited:
                 return
             raise InputError("No case is open: open one first.")
-        labels = labels_image(case.segmentation, case.scan, case.saved.names)
+        labels = labels_image(case.segmentation, case.scan, case.structures)
         if only_if_edited and np.array_equal(labels.voxels, case.saved.voxels):
             return
-        names, source = labels.names or {}, self._sources[case.name]
+        names, source = case.structures | shown_names(labels), self._sources[case.name]
         classes = renumber(labels.voxels, {value: n for n, value in enumerate(names, start=1)})
         result = measured(case.name, case.saved, classes, names)
         assert result.labels
         file_format = format_for(source, "auto")
         path = self.corrections / f"{case.name}{SUFFIXES[file_format]}"
-        write_result(path, image_bytes(result.labels, file_format), source.identity)
+        write_result(path, image_bytes(result.labels, file_format), case.scan_digest)
         flags = tuple(name + _ABSENT for name, size in result.sizes.items() if not size)
         write_cases_csv(self.corrections / _TABLE, [replace(result, flags=flags)])
         self.current = replace(case, saved=case.saved.with_voxels(labels.voxels, names=names))
@@ -125,17 +146,42 @@ class Worklist:
             scans.remove([self.current.segmentation, self.current.scan.node])
         self.current = None
 
+    def rescue(self) -> Path | None:
+        """Write the open segmentation as Slicer would, for when `save` refuses it."""
+        if not (case := self._present_case()):
+            return None
+        node = scans.holder_of(case.segmentation)
+        node.AddDefaultStorageNode()
+        storage, stamp = node.GetStorageNode(), f"{datetime.now():%Y-%m-%d %H.%M.%S}"
+        path = (
+            self._out / "unsaved" / f"{case.name} {stamp}.{storage.GetDefaultWriteFileExtension()}"
+        )
+        path.parent.mkdir(exist_ok=True)
+        storage.SetFileName(str(path))
+        return path if storage.WriteData(node) else None
+
     def _present_case(self) -> OpenCase | None:
         case = self.current
         nodes = (case.segmentation, case.scan.node) if case else ()
         return case if all(map(slicer.mrmlScene.IsNodePresent, nodes)) else None
 
-    def _labels_file(self, name: str) -> Source:
-        for folder in (self.corrections, self._out):
-            for suffix in SUFFIXES.values():
-                if (path := folder / f"{name}{suffix}").is_file():
-                    return find_sources(path, echo=self._echo)[0]
-        raise InputError(f"{self._out} no longer holds the result for {name}: segment it again.")
+    def _labels_file(self, name: str, scan_digest: str) -> Source:
+        correction = _file_of(name, self.corrections)
+        if correction and is_from_another_input(correction, scan_digest):
+            raise InputError(
+                f"{correction} was drawn on another scan of the same name: "
+                "segment these scans into a folder of their own."
+            )
+        if not (path := correction or _file_of(name, self._out)):
+            raise InputError(
+                f"{self._out} no longer holds the result for {name}: segment it again."
+            )
+        return find_sources(path, echo=self._echo)[0]
+
+
+def _file_of(name: str, folder: Path) -> Path | None:
+    paths = (folder / f"{name}{suffix}" for suffix in SUFFIXES.values())
+    return next(filter(Path.is_file, paths), None)
 
 
 def absent_in_corrections(folder: Path) -> list[tuple[str, str]]:

@@ -58,6 +58,15 @@ def is_own_result(path: Path, made_from: str = "") -> bool:
     return receipt.read_bytes() == _receipt(path.read_bytes(), made_from)
 
 
+def is_from_another_input(path: Path, made_from: str) -> bool:
+    """Whether its receipt says so, whatever has happened to the file since."""
+    receipt = _receipt_path(path)
+    return (
+        receipt.is_file()
+        and receipt.read_bytes().split()[1:] != _receipt(b"", made_from).split()[1:]
+    )
+
+
 def write_result(path: Path, content: bytes, made_from: str = "") -> None:
     _write_whole(path, content)
     _write_whole(_receipt_path(path), _receipt(content, made_from))

@@ -88,7 +88,8 @@ class Form:
         self, key: str, title: str, tip: str, kind: PathKind, patterns: Sequence[str] = ()
     ) -> Field:
         edit = widgets.path_edit(kind, patterns)
-        self._tie(key, edit, "currentPath", "currentPathChanged(QString)")
+        # Its own signal leaves out an emptied path, and one without the expected ending.
+        self._tie(key, edit, "currentPath", "editTextChanged(QString)", sender=edit.comboBox())
         # Windows puts quotes around a copied path.
         return self.row(key, title, tip, edit, lambda: edit.currentPath.strip().strip('"'))
 
@@ -124,8 +125,9 @@ class Form:
         box.hideChildNodeTypes = ["vtkMRMLLabelMapVolumeNode"]
         box.noneEnabled, box.addEnabled, box.removeEnabled = optional, False, False
         box.setMRMLScene(slicer.mrmlScene)
+        # Not for every change: it also picks a node by itself, as when a scene is loaded.
         box.connect(
-            "currentNodeChanged(vtkMRMLNode*)", lambda node: self.choices.set_node(full_key, node)
+            "nodeActivated(vtkMRMLNode*)", lambda node: self.choices.set_node(full_key, node)
         )
 
         def show() -> None:
@@ -145,12 +147,14 @@ class Form:
         name: str,
         signal: str,
         *,
+        sender: Widget = None,
         to_text: Callable[[Any], str] = str,
         from_text: Callable[[str], object] = str,
     ) -> None:
         """Keep the widget's property of this name, and the choice, the same."""
         key = self._key(key)
-        widget.connect(signal, lambda value: self.choices.set_text(key, to_text(value)))
+        sender = widget if sender is None else sender
+        sender.connect(signal, lambda value: self.choices.set_text(key, to_text(value)))
 
         def show() -> None:
             if (value := from_text(self.choices.text(key))) != getattr(widget, name):

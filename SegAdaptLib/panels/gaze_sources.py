@@ -89,7 +89,9 @@ class PointsSection:
         points, out = self._points.required(), self._out.required()
         path = self._logic.points_as_gaze(points, self._shown_volume(), out)
         _offer(self._form.choices, path.parent, None)
-        self._form.runner.say(f"Saved {path.name}. Mark more frames, or press Import gaze.")
+        self._form.runner.say(
+            f"Saved {path.name}, and hid its points. Mark more frames, or press Import gaze."
+        )
 
 
 def _offer(choices: Choices, recording: Path | None, log: Path | None) -> None:

@@ -72,7 +72,7 @@ class Panel:
         self._observers.removeObservers()
         self.choices.close()
         self.runner.cancel()
-        self.runner.attempt(self.worklist.close)
+        self.runner.attempt(self.worklist.abandon)
         if self.gaze:
             self.gaze.close()
         self._soon.stop()
@@ -89,5 +89,5 @@ class Panel:
         self._soon.start(_SETTLE_MS)
 
     def _scene_closing(self, caller: Node, event: str) -> None:
-        self.runner.attempt(self.worklist.close)
         self.runner.forget()
+        self.runner.attempt(self.worklist.abandon)

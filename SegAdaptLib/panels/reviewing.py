@@ -1,7 +1,9 @@
 """The Worklist step."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
+from SegAdaptLib.errors import JobFailed
 from SegAdaptLib.logic import Logic, Segmented
 from SegAdaptLib.panels import widgets
 from SegAdaptLib.panels.form import Form
@@ -56,6 +58,18 @@ class WorklistStep:
             self.worklist.close()
         self.worklist = None
         self.refresh()
+
+    def abandon(self) -> None:
+        """The scene is going, so the user gets no second try at saving."""
+        try:
+            self.close()
+        except (InputError, OSError) as error:
+            worklist, self.worklist = self._opened, None
+            self.refresh()
+            with suppress(OSError):
+                if path := worklist.rescue():
+                    raise JobFailed(f"The open case is kept in {path}, because: {error}") from error
+            raise JobFailed(f"The edits to the open case could not be saved: {error}") from error
 
     @property
     def _opened(self) -> Worklist:

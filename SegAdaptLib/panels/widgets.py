@@ -61,7 +61,6 @@ def path_edit(kind: PathKind, patterns: Sequence[str] = ()) -> Widget:
         "new file": filters.Files | filters.Writable,
     }[kind]
     edit.nameFilters = list(patterns)
-    edit.showHistoryButton = False
     edit.sizeAdjustPolicy = filters.AdjustToMinimumContentsLength
     return edit
 

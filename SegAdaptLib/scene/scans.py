@@ -118,6 +118,7 @@ class Scan:
             sequence.SetIndexType(self.sequence.GetIndexType())
             node = _play(self.browser, sequence)
             self.browser.SetSaveChanges(sequence, True)
+            self.browser.SetMissingItemMode(sequence, self.browser.MissingItemCreateFromDefault)
         else:
             parts[0].SetName(unique)
             node = slicer.mrmlScene.AddNode(parts[0])

@@ -1,6 +1,7 @@
 """Segmentation nodes as the core's label maps, and back."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -14,11 +15,13 @@ from SegAdaptLib.scene.terminology import terminology
 from SegmentationCore import Image, InputError
 from SegmentationCore.colours import class_colour
 from SegmentationCore.geometry.image import Array
+from SegmentationCore.images.structures import name_key
 
 _LABELMAP = "Binary labelmap"
 _SCAN_ROLE = slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole()
 # On a model's result: a digest of its segments' sizes, by which a later edit shows.
 _AS_PREDICTED = "SegAdapt.AsPredicted"
+_STRUCTURES = "SegAdapt.Structures"
 
 
 def add_segmentation(labels: Image, scan: Scan, name: str, *, predicted: bool) -> Node:
@@ -29,6 +32,7 @@ def add_segmentation(labels: Image, scan: Scan, name: str, *, predicted: bool) -
     node.SetNodeReferenceID(_SCAN_ROLE, scan.node.GetID())
     if predicted:
         holder_of(node).SetAttribute(_AS_PREDICTED, _digest(node))
+        holder_of(node).SetAttribute(_STRUCTURES, json.dumps(labels.names or {}))
     return node
 
 
@@ -46,12 +50,18 @@ def is_prediction(node: Node) -> bool:
     return bool(holder_of(node).GetAttribute(_AS_PREDICTED))
 
 
+def predicted_structures(node: Node) -> dict[int, str]:
+    """The names by value that the model looked for, if the node is a model's result."""
+    stored = json.loads(holder_of(node).GetAttribute(_STRUCTURES) or "{}")
+    return {int(value): name for value, name in stored.items()}
+
+
 def is_corrected(node: Node) -> bool:
     return is_prediction(node) and holder_of(node).GetAttribute(_AS_PREDICTED) != _digest(node)
 
 
 def labels_image(node: Node, scan: Scan, known: Mapping[int, str] | None = None) -> Image:
-    """On the scan's grid. Segments with the `known` names get those values."""
+    """On the scan's grid. The `known` names keep their values, and are listed even if empty."""
     if node is None or not node.IsA("vtkMRMLSegmentationNode"):
         raise InputError(f"No segmentation is chosen for {scan.name}: choose one.")
     names, voxels = dict(known or {}), np.zeros(scan.shape, np.uint16)
@@ -69,7 +79,38 @@ def labels_image(node: Node, scan: Scan, known: Mapping[int, str] | None = None)
                     "subtract one from the other in Segment Editor."
                 )
             target |= found
+    _refuse_copied_frames(node, scan, voxels)
     return replace(scan.with_voxels(voxels), names=names)
+
+
+def shown_names(labels: Image) -> dict[int, str]:
+    """Of the structures that have voxels."""
+    shown = np.unique(labels.voxels[labels.voxels != 0])
+    return {value: name for value, name in (labels.names or {}).items() if value in shown}
+
+
+def erased_structures(node: Node, labels: Image) -> list[str]:
+    """What a corrected result lacks. In any other, an empty segment may just not be drawn yet."""
+    if not is_corrected(node):
+        return []
+    shown = set(map(name_key, shown_names(labels).values()))
+    return [name for name in predicted_structures(node).values() if name_key(name) not in shown]
+
+
+def _refuse_copied_frames(node: Node, scan: Scan, voxels: Array) -> None:
+    """By default, a browser that saves edits copies an outline to each frame that is visited."""
+    browser, sequence = scan.browser, holder_of(node)
+    if not (browser and browser.GetSaveChanges(sequence)):
+        return
+    if browser.GetMissingItemMode(sequence) != browser.MissingItemCreateFromPrevious:
+        return
+    for frame in range(1, len(voxels)):
+        if voxels[frame].any() and np.array_equal(voxels[frame], voxels[frame - 1]):
+            raise InputError(
+                f"{node.GetName()} is the same in frames {frame - 1} and {frame}, probably because "
+                "playing copied it: in the Sequences module, set its missing items to be created "
+                "from the default, and delete the frames that you did not draw."
+            )
 
 
 def _parts(node: Node, scan: Scan) -> list[Node]:
@@ -89,10 +130,11 @@ def _layer(node: Node, layer: int, volume: Node, names: dict[int, str]) -> Array
     for segment_id in segmentation.GetSegmentIDsForLayer(layer, _LABELMAP):
         segment = segmentation.GetSegment(segment_id)
         name, own = segment.GetName(), segment.GetLabelValue()
-        if name not in names.values():
-            names[max(names) + 1 if own in names else own] = name
+        value = next((each for each in names if name_key(names[each]) == name_key(name)), None)
+        if value is None:
+            names[value := max(names) + 1 if own in names else own] = name
         ids.InsertNextValue(segment_id)
-        values.InsertNextValue(next(value for value in names if names[value] == name))
+        values.InsertNextValue(value)
     merged = slicer.vtkOrientedImageData()
     slicer.vtkSlicerSegmentationsModuleLogic.GenerateMergedLabelmapInReferenceGeometry(
         node, volume, ids, slicer.vtkSegmentation.EXTENT_REFERENCE_GEOMETRY, merged, values
@@ -127,17 +169,17 @@ def _segmentation(voxels: Array, affine: Array, names: Mapping[int, str]) -> Nod
 
 
 def _digest(node: Node) -> str:
-    """Of names and voxel counts, which saving and cropping leave as they are."""
+    """Of voxel counts, which saving, cropping, renaming and empty segments leave as they are."""
     holder, counts = holder_of(node), []
     frames = range(holder.GetNumberOfDataNodes()) if holder is not node else ()
-    for part in [holder.GetNthDataNode(frame) for frame in frames] or [node]:
-        for segment in map(
-            part.GetSegmentation().GetSegment, part.GetSegmentation().GetSegmentIDs()
-        ):
+    for frame, part in enumerate([holder.GetNthDataNode(frame) for frame in frames] or [node]):
+        for segment_id in sorted(part.GetSegmentation().GetSegmentIDs()):
+            segment = part.GetSegmentation().GetSegment(segment_id)
             labelmap = segment.GetRepresentation(_LABELMAP)
-            is_empty = labelmap is None or labelmap.IsEmpty()
-            own = 0 if is_empty else _voxels(labelmap) == segment.GetLabelValue()
-            counts.append(f"{segment.GetName()} {np.count_nonzero(own)}")
+            if labelmap is None or labelmap.IsEmpty():
+                continue
+            if count := np.count_nonzero(_voxels(labelmap) == segment.GetLabelValue()):
+                counts.append(f"{frame} {segment_id} {count}")
     return hashlib.sha256("\n".join(counts).encode()).hexdigest()
 
 

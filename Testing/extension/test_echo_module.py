@@ -82,6 +82,7 @@ def test_points_become_a_heatmap_on_their_frame_and_adapt_takes_it(open_panel, s
         }
     )
     user.press("Use on this frame")
+    assert "no new points" in user.press("Use on this frame")
     assert f"Used {points.GetNumberOfControlPoints()} samples, on 1 case." in user.press(
         "Import gaze"
     )

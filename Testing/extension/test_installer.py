@@ -58,5 +58,6 @@ def test_torch_comes_through_the_pytorch_extension(requirements, tmp_path, monke
 
     extension, log = types.SimpleNamespace(PyTorchUtilsLogic=PyTorchUtilsLogic), []
     monkeypatch.setitem(sys.modules, "PyTorchUtils", extension)
-    installer.install(log=log.append)
+    with pytest.raises(JobFailed, match="All is installed, but torch changed: restart"):
+        installer.install(log=log.append)
     assert (log[-1], installer.missing()) == ("Collecting torch>=99", [])

@@ -57,7 +57,9 @@ def test_segments_in_layers_are_merged_unless_they_overlap():
 
 def test_an_edit_is_told_from_a_prediction_also_in_a_reopened_scene(tmp_path):
     scan = add_scan(CT, "ct")
-    add_segmentation(LABELS, scan, "untouched", predicted=True)
+    segments = add_segmentation(LABELS, scan, "untouched", predicted=True).GetSegmentation()
+    segments.AddEmptySegment()
+    segments.GetSegment("Segment_2").SetName("Liver")
     nodes.erase(add_segmentation(LABELS, scan, "edited", predicted=True), "liver")
     add_cine()
     nodes.reopen_scene(tmp_path)
@@ -82,6 +84,18 @@ def test_results_play_with_the_cine_and_keep_an_edit_to_one_frame():
 def test_a_still_segmentation_is_not_guessed_on_to_a_cine(scene):
     with pytest.raises(InputError, match="does not play with the cine loop"):
         labels_image(scene.AddNewNodeByClass("vtkMRMLSegmentationNode"), add_cine()[0])
+
+
+def test_an_outline_that_playing_copied_to_other_frames_is_refused():
+    scan, _, node = add_cine()
+    sequence = scan.browser.GetSequenceNode(node)
+    for value in scan.index_values[1:]:
+        sequence.RemoveDataNodeAtValue(value)
+    assert labels_image(node, scan).voxels.any(axis=(1, 2)).tolist() == [True, False, False, False]
+    scan.browser.SetMissingItemMode(sequence, scan.browser.MissingItemCreateFromPrevious)
+    scan.browser.SetSelectedItemNumber(1)
+    with pytest.raises(InputError, match="is the same in frames 0 and 1"):
+        labels_image(node, scan)
 
 
 def test_a_removed_cine_leaves_no_node(scene):

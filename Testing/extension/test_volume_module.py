@@ -168,9 +168,11 @@ def test_every_control_has_a_tooltip_and_every_setting_a_control(open_panel, nam
     user = open_panel(name)
     kinds = (QtWidgets.QPushButton, QtWidgets.QCheckBox, QtWidgets.QComboBox, QtWidgets.QLineEdit)
     kinds += (QtWidgets.QSlider, QtWidgets.QTableWidget, widgets.ctkCollapsibleButton)
+    wholes = (QtWidgets.QComboBox, widgets.ctkPathLineEdit, widgets.qMRMLNodeComboBox)
     for control in (each for kind in kinds for each in user.window.findChildren(kind)):
-        is_part = isinstance(control.parent(), widgets.ctkPathLineEdit | widgets.qMRMLNodeComboBox)
-        assert (control.parent() if is_part else control).toolTip(), control
+        while isinstance(control.parent(), wholes):
+            control = control.parent()
+        assert control.toolTip(), control
     for verb in ("pretrain", "adapt"):
         for setting in SETTINGS_FOR[verb, name == "GazeEchoAdapt"].__struct_fields__:
             assert user.named(f"{verb}.set_{setting}").toolTip()

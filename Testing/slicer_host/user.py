@@ -48,7 +48,7 @@ class User:
         for title, value in values.items():
             match self.field(title):
                 case widgets.qMRMLNodeComboBox() as box:
-                    box.setCurrentNodeID(value.GetID())
+                    box.activate(value)
                 case widgets.ctkPathLineEdit() as edit:
                     edit.currentPath = str(value)
                 case QtWidgets.QComboBox() as box:

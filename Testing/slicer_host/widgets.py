@@ -31,32 +31,33 @@ class ctkCollapsibleButton(QtWidgets.QAbstractButton):
 
 class ctkPathLineEdit(QtWidgets.QWidget):
     Dirs, Files, Writable, AdjustToMinimumContentsLength = 0x1, 0x2, 0x20, 2
-    currentPathChanged = QtCore.Signal(str)
 
     def __init__(self):
         super().__init__()
-        self._edit, layout = QtWidgets.QLineEdit(), QtWidgets.QHBoxLayout(self)
-        self._edit.textChanged.connect(self.currentPathChanged)
+        self._box, layout = QtWidgets.QComboBox(editable=True), QtWidgets.QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self._edit)
+        layout.addWidget(self._box, 1)
         layout.addWidget(QtWidgets.QToolButton(text="...", toolTip="Open a dialog"))
 
+    def comboBox(self):
+        return self._box
+
     currentPath = property(
-        lambda self: self._edit.text(), lambda self, path: self._edit.setText(path)
+        lambda self: self._box.currentText(), lambda self, path: self._box.setEditText(path)
     )
 
 
 class qMRMLNodeComboBox(QtWidgets.QWidget):
     """As the real one, it takes the first node by itself unless None may be chosen."""
 
-    currentNodeChanged = QtCore.Signal(object)
+    nodeActivated = QtCore.Signal(object)
 
     def __init__(self):
         super().__init__()
         self.nodeTypes, self.hideChildNodeTypes, self.noneEnabled = [], [], False
         self._nodes, self._current = [], None
         self._box, layout = QtWidgets.QComboBox(), QtWidgets.QHBoxLayout(self)
-        self._box.activated.connect(lambda index: self._choose(self._nodes[index]))
+        self._box.activated.connect(lambda index: self.activate(self._nodes[index]))
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._box)
 
@@ -73,6 +74,10 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         self._list()
         self._choose(next((n for n in self._nodes if n and n.GetID() == node_id), None))
 
+    def activate(self, node):
+        self.setCurrentNodeID(node and node.GetID())
+        self.nodeActivated.emit(self._current)
+
     def _list(self):
         self._nodes = [None] * self.noneEnabled + [
             node
@@ -87,6 +92,4 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
     def _choose(self, node):
         self._box.setCurrentIndex(self._nodes.index(node) if node in self._nodes else -1)
-        if node is not self._current:
-            self._current = node
-            self.currentNodeChanged.emit(node)
+        self._current = node
