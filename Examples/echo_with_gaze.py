@@ -8,10 +8,9 @@ from pathlib import Path
 
 from GazeEchoAdapt import GazeEchoAdaptLogic
 from SegAdaptLib.headless import exit_after, print_progress
-from SegmentationCore.errors import SOME_CASES_FAILED
 
 
-def main() -> int:
+def main() -> object:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("frames", "labels", "site", "out"):
         parser.add_argument(name, type=Path)
@@ -29,7 +28,7 @@ def main() -> int:
     job = logic.segment(model=student.model, images=given.site, out=given.out / "results")
     result = job.wait(print_progress)
     print(f"Report: {result.report}")
-    return SOME_CASES_FAILED if result.failed else 0
+    return result
 
 
 exit_after(main)

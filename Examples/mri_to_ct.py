@@ -7,11 +7,10 @@ import argparse
 from pathlib import Path
 
 from SegAdaptLib.headless import exit_after, print_progress
-from SegmentationCore.errors import SOME_CASES_FAILED
 from SFDASegmentation import SFDASegmentationLogic
 
 
-def main() -> int:
+def main() -> object:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("mri", "mri_labels", "ct", "out"):
         parser.add_argument(name, type=Path)
@@ -37,7 +36,7 @@ def main() -> int:
     job = logic.segment(model=adapted.model, images=given.ct, out=given.out / "results")
     result = job.wait(print_progress)
     print(f"Report: {result.report}")
-    return SOME_CASES_FAILED if result.failed else 0
+    return result
 
 
 exit_after(main)

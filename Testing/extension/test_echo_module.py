@@ -48,7 +48,7 @@ def peak(overlay):
 
 @pytest.mark.parametrize("spacing", [(1, 1), (0.5105, 0.5105)])
 def test_a_dicom_cine_gets_the_command_lines_labels(echo_logic, spacing):
-    path = get_testdata_file("examples_ybr_color.dcm")
+    path = get_testdata_file("examples_ybr_color.dcm", download=False)
     browser, proxy = nodes.load_dicom_cine(path, spacing)
     result = echo_logic.segment(images=proxy, model="echo-camus").wait()
     (expected,) = core.segment(images=path, model="echo-camus").cases.values()

@@ -8,9 +8,11 @@ import psutil
 import pytest
 
 from SegAdaptLib.errors import JobCancelled
+from SegAdaptLib.headless import exit_after
 from SegAdaptLib.jobs import remove_abandoned_folders
 from SegAdaptLib.panels.wording import in_panel_words
 from SegAdaptLib.worker import explained
+from SegmentationCore.results import CaseResult, SegmentationResult
 from Testing.helpers import ROOT
 
 
@@ -113,6 +115,21 @@ def test_only_folders_of_a_dead_slicer_are_removed(scratch):
 )
 def test_any_error_has_a_remedy(error, remedy):
     assert remedy in explained(error)
+
+
+@pytest.mark.parametrize(
+    ("main", "status"),
+    [
+        (lambda: None, 0),
+        (lambda: SegmentationResult({"a": CaseResult("a", "failed")}, None), 3),
+        (lambda: sys.exit(2), 2),
+        (lambda: 1 / 0, 1),
+    ],
+)
+def test_a_script_always_closes_slicer(monkeypatch, main, status):
+    monkeypatch.setattr("slicer.util.exit", (statuses := []).append)
+    exit_after(main)
+    assert statuses == [status]
 
 
 def test_messages_name_controls_and_leave_file_names_alone():

@@ -39,7 +39,7 @@ def slicer(modules, tmp_path):
 def test_both_modules_load_lightly_and_pass_their_self_tests(slicer, modules, tmp_path):
     (script := tmp_path / "script.py").write_text(
         f"""
-import sys, slicer, SFDASegmentation, GazeEchoAdapt
+import sys, slicer, SFDASegmentation, GazeEchoAdapt, SegAdaptLib.headless
 assert not {{"SegmentationCore", "msgspec", "psutil"}} & set(sys.modules)
 SFDASegmentation.SFDASegmentationTest().runTest()
 GazeEchoAdapt.GazeEchoAdaptTest().runTest()

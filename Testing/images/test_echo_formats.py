@@ -1,3 +1,5 @@
+import io
+
 import av
 import numpy as np
 import pydicom
@@ -75,12 +77,20 @@ def test_headers_that_look_like_volumes(tmp_path, name, voxels):
 
 
 def test_colour_dicom_with_its_spacing_and_rate():
-    path = get_testdata_file("examples_ybr_color.dcm")
+    path = get_testdata_file("examples_ybr_color.dcm", download=False)
     image = read_scan(only(path), "echo")
     assert image.spacing[1:] == pytest.approx([0.5105, 0.5105], abs=1e-4)
     assert (image.frame_ms, len(image.doubts)) == (pytest.approx(33.333), 1)
-    assert np.abs(image.voxels - pydicom.dcmread(path).pixel_array.mean(axis=3)).mean() < 2
-    assert read_scan(only(get_testdata_file("examples_palette.dcm")), "echo").kind == "frame"
+    jpegs = pydicom.dcmread(path).PixelData
+    first = Picture.open(io.BytesIO(jpegs[jpegs.index(b"\xff\xd8") :])).convert("L")
+    assert (len(image.voxels), np.abs(image.voxels[0] - np.array(first, int)).mean() < 1) == (
+        30,
+        True,
+    )
+    assert (
+        read_scan(only(get_testdata_file("examples_palette.dcm", download=False)), "echo").kind
+        == "frame"
+    )
 
 
 @pytest.mark.parametrize(
@@ -93,7 +103,7 @@ def test_colour_dicom_with_its_spacing_and_rate():
     ],
 )
 def test_doppler_and_m_mode_are_skipped(tmp_path, tag, value, kind):
-    header = pydicom.dcmread(get_testdata_file("examples_ybr_color.dcm"))
+    header = pydicom.dcmread(get_testdata_file("examples_ybr_color.dcm", download=False))
     setattr(header if tag == "ImageType" else header.SequenceOfUltrasoundRegions[0], tag, value)
     header.save_as(tmp_path / "IM1")
     with pytest.raises(Skipped, match=kind):

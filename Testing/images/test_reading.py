@@ -169,7 +169,7 @@ def test_slicer_segmentations(data):
 )
 def test_dicom_with_one_odd_slice_is_refused(tmp_path, tag, value, cause):
     for number in range(4):
-        header = pydicom.dcmread(get_testdata_file("CT_small.dcm"))
+        header = pydicom.dcmread(get_testdata_file("CT_small.dcm", download=False))
         header.SOPInstanceUID, header.ImagePositionPatient = f"1.{number}", [0, 0, 3 * number]
         if number == 2:
             setattr(header, tag, value)

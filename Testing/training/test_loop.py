@@ -1,10 +1,13 @@
+import copy
+
 import pytest
 import torch
 
 from SegmentationCore import TrainingError
 from SegmentationCore.device import Device
-from SegmentationCore.events import Losses, from_json_line, ignore, to_json_line
+from SegmentationCore.events import Losses, Preview, from_json_line, ignore, to_json_line
 from SegmentationCore.recipes.pretraining import Pretraining
+from SegmentationCore.runs.preview import with_previews
 from SegmentationCore.settings import PretrainSettings
 from SegmentationCore.training.loop import Trainer
 from SegmentationCore.training.optimiser import Muon
@@ -37,6 +40,15 @@ def test_weights_depend_on_the_seed_alone():
     assert torch.equal(train(1, 3, 4), unbroken)
     assert torch.equal(train(4, store=two_block_store(memory_limit=1)), unbroken)
     assert not torch.equal(train(4, seed=1), unbroken)
+
+
+def test_a_preview_changes_no_weight():
+    model, store, events = untrained_model(), two_block_store(), []
+    plain = train(24, model=copy.deepcopy(model))
+    listener = with_previews(events.append, model, store, Device.choose("cpu"))
+    watched = train(24, model=model, store=store, listener=listener)
+    assert next(event.step for event in events if isinstance(event, Preview)) == 20
+    assert torch.equal(watched, plain)
 
 
 @pytest.mark.parametrize(

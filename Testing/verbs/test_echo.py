@@ -151,7 +151,7 @@ def test_pictures_give_pictures_and_a_loop_gives_one_result_with_areas(echo_teac
 def test_each_dicom_loop_is_a_case_and_doppler_is_listed(echo_teacher, adapt, tmp_path):
     (study := tmp_path / "study").mkdir()
     for name in ("1.2.3", "1.2.4"):
-        shutil.copy(get_testdata_file("examples_ybr_color.dcm"), study / name)
+        shutil.copy(get_testdata_file("examples_ybr_color.dcm", download=False), study / name)
     header = pydicom.dcmread(study / name)
     header.SequenceOfUltrasoundRegions[0].RegionSpatialFormat = 3
     header.save_as(study / "doppler.dcm")
