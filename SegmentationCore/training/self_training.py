@@ -15,6 +15,7 @@ from SegmentationCore.inference.cleanup import most_probable
 from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.prediction import Predictor
 from SegmentationCore.inference.quality import judge
+from SegmentationCore.inference.views import mean_over_views
 from SegmentationCore.models.model import Model
 from SegmentationCore.settings import SelfTrainingSettings
 from SegmentationCore.training.case_store import CaseStore, StoredCase
@@ -22,8 +23,6 @@ from SegmentationCore.training.loop import Recipe, Trainer
 
 Repair = Callable[[Tensor, Tensor], Tensor]
 Agreement = Callable[[StoredCase, Tensor], float]
-
-_SECOND_VIEW_GAMMA = 0.7
 
 
 @dataclass(frozen=True)
@@ -74,6 +73,7 @@ def self_train(
     )
     teacher = copy.deepcopy(student.networks).requires_grad_(False)
     predictor = Predictor(teacher, stage, device)
+    predict = mean_over_views if settings.repair else Predictor.probabilities
     rounds = min(settings.rounds, settings.steps)
     unlabelled = statistics.fmean(
         float((~case.annotated[1:]).float().mean()) for case in store.cases
@@ -92,10 +92,7 @@ def self_train(
         case_scores = []
         for number, case in enumerate(track(store.cases, "Labelling", listener)):
             volume = store.volume(case)
-            probabilities = predictor.probabilities(volume)
-            if settings.repair:
-                # Where two contrasts disagree, the mean is doubtful, which the score then sees.
-                probabilities.lerp_(predictor.probabilities(volume**_SECOND_VIEW_GAMMA), 0.5)
+            probabilities = predict(predictor, volume)
             true = store.classes(case)
             true = true * case.annotated[true.long()]
             quality = judge(probabilities, anatomy)
