@@ -1,5 +1,7 @@
 """The Pre-train and Adapt steps."""
 
+import tempfile
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -80,14 +82,15 @@ class TrainingStep:
     def _optional(self, name: str, field: Field) -> None:
         self._getters[name] = lambda: field.value() or None
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self, out: str) -> dict[str, Any]:
         given = {name: value for name, get in self._getters.items() if (value := get()) is not None}
         given |= self._cases.arguments()
-        out = self._out.required()
         return given | {"out": out if out.endswith(SUFFIX) else out + SUFFIX}
 
     def _check(self) -> None:
-        job = self._logic.check(self._verb, **self._arguments(), overwrite=self._overwrite.value())
+        # Cases can be checked before the model has a name. A check writes nothing.
+        arguments = self._arguments(self._out.value() or f"{tempfile.gettempdir()}/{uuid.uuid4()}")
+        job = self._logic.check(self._verb, **arguments, overwrite=self._overwrite.value())
         self._form.runner.run(job, self._checked, self._cases.listen)
 
     def _checked(self, checked: Checked) -> None:
@@ -98,7 +101,7 @@ class TrainingStep:
 
     def _train(self) -> None:
         job = getattr(self._logic, self._verb)(
-            **self._arguments(), overwrite=self._overwrite.value()
+            **self._arguments(self._out.required()), overwrite=self._overwrite.value()
         )
         self._overwrite.widget.checked = False
         self._form.runner.run(job, self._trained, self._cases.listen)

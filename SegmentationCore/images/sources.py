@@ -147,15 +147,18 @@ def _single_file(path: Path, echo: bool, folders: Sequence[str] = ()) -> Source:
 
 
 def _in_folder(root: Path, role: Role, echo: bool) -> list[Source]:
-    """Image files directly in the folder, and DICOM at any depth."""
-    sources = []
+    """Image files directly in the folder or in its patients' folders, and DICOM at any depth."""
+    sources, has_own_images = [], False
     for folder, subfolders, names in os.walk(root, followlinks=True):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         here = Path(folder)
         files = [here / name for name in sorted(names) if not name.startswith(".")]
-        if here == root:
-            images = [_single_file(f, echo) for f in files if image_stem(f.name, echo=echo)]
+        if here == root or (here.parent == root and not has_own_images):
+            # As in CAMUS, whose `patient0001` holds `patient0001_4CH_ED`.
+            own = [file for file in files if here == root or file.name.startswith(f"{here.name}_")]
+            images = [_single_file(f, echo) for f in own if image_stem(f.name, echo=echo)]
             sources += _in_role(images, role)
+            has_own_images |= here == root and bool(images)
         series, below = [file for file in files if is_dicom(file)], here.relative_to(root).parts
         if echo:
             sources += [_single_file(file, echo, below) for file in series]

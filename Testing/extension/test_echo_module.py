@@ -1,4 +1,5 @@
 import csv
+import time
 
 import numpy as np
 import pytest
@@ -39,6 +40,13 @@ def spot_on_screen():
     corner, ratio = view.mapToGlobal(QtCore.QPoint(0, 0)), view.devicePixelRatioF()
     y, x = np.argwhere(render_slice("Red").min(axis=2) > 128).mean(axis=0) + 0.5
     return corner.x() * ratio + x, corner.y() * ratio + y
+
+
+def let_time_pass():
+    """Long enough for several of the recorder's ticks, however busy the computer is."""
+    for _ in range(5):
+        time.sleep(0.01)
+        slicer.app.processEvents()
 
 
 def peak(overlay):
@@ -158,8 +166,7 @@ def test_the_pointer_is_recorded_as_a_pointer_on_upright_frames_only(echo_logic,
     reading = echo_logic.record(tmp_path, pointer=True)
     for degrees in (0, 180):
         nodes.put_under(scan.node, degrees)
-        QtCore.QTimer.singleShot(150, (loop := QtCore.QEventLoop()).quit)
-        loop.exec()
+        let_time_pass()
     assert "the frame is turned" in reading.state
     reading.stop()
     assert [row["image"] for row in csv.DictReader(reading.log.read_text().splitlines())] == [
@@ -169,6 +176,18 @@ def test_the_pointer_is_recorded_as_a_pointer_on_upright_frames_only(echo_logic,
     tally = echo_logic.gaze(images=scan.node, **options).wait().tally
     assert "is the path of a mouse pointer, not gaze" in tally.notes[0]
     assert peak(echo_logic.show_gaze(scan.node, tmp_path / "maps")) == SPOT
+
+
+def test_the_log_follows_a_cine_frame_by_frame(echo_logic, tmp_path):
+    browser = Scan(echo_logic.load_sample()[0], echo=True).browser
+    reading = echo_logic.record(tmp_path, pointer=True)
+    for frame in (3, 4, 23):
+        browser.SetSelectedItemNumber(frame)
+        let_time_pass()
+    reading.stop()
+    rows = list(csv.DictReader(reading.log.read_text().splitlines()))
+    assert [row["frame"] for row in rows] == ["3", "4", "23"]
+    assert [row["end_ms"] for row in rows[:-1]] == [row["start_ms"] for row in rows[1:]]
 
 
 def test_folders_of_frames_are_shown_one_at_a_time_and_corrected(open_panel, tmp_path):

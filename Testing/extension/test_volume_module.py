@@ -111,7 +111,6 @@ def test_a_worklist_keeps_corrections_and_hands_them_to_adapt(
     assert not nodes.mask(case.segmentation, "spleen", case.scan.node).any()
 
     user.press("Adapt with corrections")
-    user.fill({"Save model as": tmp_path / "again"})
     assert "empty.nii is cut short" in user.press("Check cases")
     assert [row[:2] for row in user.table()] == [
         ["empty", "no"],

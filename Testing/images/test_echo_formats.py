@@ -142,3 +142,15 @@ def test_camus_and_hmc_qu_as_distributed(data):
     masks, _ = read_labels(only(data / "awkward" / "hmcqu_native"), echo=True)
     first, _ = read_labels(only(data / "echo/hmcqu/labels/hmc_ES0001_00.png"), echo=True)
     assert np.array_equal(masks.voxels[:1] > 0, first.voxels > 0)
+
+
+def test_a_folder_for_each_patient_as_in_camus(tmp_path):
+    for name in ("p1/p1_ED", "p1/p1_ED_gt", "p2/p2_ED", "p2/p2_ED_gt", "results/p1_ED"):
+        write(tmp_path / f"{name}.png", without_geometry(LABELS[0]))
+
+    def names(role):
+        return [source.name for source in find_sources(tmp_path, role=role, echo=True)]
+
+    assert (names("scans"), names("labels")) == (["p1_ED", "p2_ED"], ["p1_ED_gt", "p2_ED_gt"])
+    write(tmp_path / "own.png", without_geometry(LABELS[0]))
+    assert names("scans") == ["own"]
