@@ -26,6 +26,6 @@ def loss_plot(losses: Sequence[Losses], height: int) -> str:
         values = np.log(np.array([event.values[name] for event in losses]).clip(min=1e-9))
         y = row * (number + 0.9 - 0.8 * (values - values.min()) / max(np.ptp(values), 1e-9))
         draw.text((0, row * (number + 0.5)), name.replace("_", " "), _INK, font, anchor="lm")
-        draw.line(np.column_stack([x, y]).ravel().tolist(), _CURVE, _SCALE)
+        draw.line(np.column_stack([x, y]).ravel().tolist(), _CURVE, 2 * _SCALE)
     picture.save(encoded := io.BytesIO(), "PNG", compress_level=1)
     return data_uri(encoded.getvalue(), "image/png")

@@ -16,6 +16,7 @@ from SegAdaptLib.panels.reviewing import WorklistStep
 from SegAdaptLib.panels.runner import Runner
 from SegAdaptLib.panels.segmenting import SegmentStep
 from SegAdaptLib.panels.training import TrainingStep
+from SegAdaptLib.panels.widgets import side_by_side
 from SegAdaptLib.scene.scans import Node
 
 _SETTLE_MS = 100
@@ -64,8 +65,7 @@ class Panel:
         current = self._tabs.currentIndex
         for number, form in enumerate(self._forms):
             # Or else every tab would be as tall as the tallest.
-            policy = qt.QSizePolicy.Preferred if number == current else qt.QSizePolicy.Ignored
-            form.widget.setSizePolicy(qt.QSizePolicy.Preferred, policy)
+            form.widget.visible = number == current
         self._steps[current].refresh()
 
     def close(self) -> None:
@@ -79,7 +79,7 @@ class Panel:
 
     def _tab(self, prefix: str, title: str) -> Form:
         self._forms.append(Form(prefix, self.choices, self.runner))
-        self._tabs.addTab(self._forms[-1].widget, title)
+        self._tabs.addTab(side_by_side(self._forms[-1].widget), title)
         return self._forms[-1]
 
     def _open_adapt(self) -> None:

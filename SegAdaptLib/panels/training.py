@@ -63,7 +63,9 @@ class TrainingStep:
             ("Adapt" if is_adapt else "Pre-train", "Check the cases, and train.", self._train),
         )
 
-        advanced = form.section("Advanced", "Every other setting. Empty means as in the preset.")
+        self._advanced = advanced = form.section(
+            "Advanced", "Every other setting. Empty means as in the preset."
+        )
         seed = advanced.text("seed", "Seed", "Seed of all randomness.", "0")
         tip = "Structures that are absent where they are not labelled, as NAME or CASE:NAME."
         self._optional("absent", advanced.text("absent", "Absent", tip))
@@ -104,6 +106,8 @@ class TrainingStep:
             **self._arguments(self._out.required()), overwrite=self._overwrite.value()
         )
         self._overwrite.widget.checked = False
+        # The progress is shown below it.
+        self._advanced.widget.collapsed = True
         self._form.runner.run(job, self._trained, self._cases.listen)
 
     def _trained(self, result: TrainingResult) -> None:

@@ -43,7 +43,8 @@ class Table:
         if self.cells[role].dtype.kind in "iuf":
             return np.array(self.cells[role], float)
         text = self.text(role).str.lower()
-        if text.str.startswith("(").any():
+        # A lone number in brackets is a spreadsheet's negative one, and is refused below.
+        if text.str.match(r"\(.*,.*\)").any():
             text = text.str.strip("()").str.split(",").str[part].fillna("").str.strip()
         text = text.mask(text.isin(_MISSING), "")
         values = pd.to_numeric(text.str.replace(",", "."), errors="coerce")

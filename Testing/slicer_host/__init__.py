@@ -80,6 +80,9 @@ def _start_mrml(slicer, scratch):
     scene.SetCacheManager(cache)
     scene.SetDataIOManager(transfers)
     logics = {name: getattr(slicer, kind)() for name, kind in LOGICS.items()}
+    for each in (scene, application, *logics.values()):
+        # Kept for good: at exit, Python would destroy them in an order that crashes.
+        each.Register(None)
     for name, logic in logics.items():
         logic.SetMRMLApplicationLogic(application)
         application.SetModuleLogic(name, logic)

@@ -15,6 +15,7 @@ class qMRMLSliceView(QtWidgets.QWidget):
 class qMRMLSliceWidget:
     def __init__(self, name):
         self._logic = slicer.vtkMRMLSliceLogic()
+        self._logic.Register(None)
         self._logic.SetMRMLApplicationLogic(slicer.app.applicationLogic())
         self._logic.SetMRMLScene(slicer.mrmlScene)
         self._logic.AddSliceNode(name)
