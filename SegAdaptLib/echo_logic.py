@@ -32,7 +32,7 @@ class EchoLogic(Logic):
 
     def gaze(self, *, images: Cases, **options: Any) -> Job[GazeResult]:
         """Write heatmaps for `adapt`. `show_gaze` lays them over their frames."""
-        return Job(Task("gaze", {"images": self._arguments(images, {})["images"], **options}))
+        return Job(Task("gaze", {"images": self._images(self._scans(images), images), **options}))
 
     def show_gaze(self, volume: Node, heatmaps: PathLike | None) -> Node:
         """Show a scan under its heatmap from that folder. Returns the overlay, if it has one."""

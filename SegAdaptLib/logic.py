@@ -74,7 +74,7 @@ class Logic(ScriptedLoadableModuleLogic):
                     self._add_result(made, name, scans[name], case.labels, case.translated)
             return made
 
-        return Job(Task("segment", self._arguments(images, options)), finish)
+        return Job(Task("segment", self._arguments(scans, images, options)), finish)
 
     def pretrain(self, *, images: Cases, labels: Cases, **options: Any) -> Job[TrainingResult]:
         """For nodes, `labels` has a segmentation for each of `images`."""
@@ -136,8 +136,14 @@ class Logic(ScriptedLoadableModuleLogic):
             raise InputError("A case is given twice: leave one out.")
         return by_name
 
-    def _arguments(self, images: Cases, options: dict[str, Any]) -> dict[str, Any]:
-        given = {name: scan.image() for name, scan in self._scans(images).items()} or images
+    def _images(self, scans: dict[str, Scan], images: Cases) -> Cases:
+        """As the core takes them."""
+        return {name: scan.image() for name, scan in scans.items()} or images
+
+    def _arguments(
+        self, scans: dict[str, Scan], images: Cases, options: dict[str, Any]
+    ) -> dict[str, Any]:
+        given = self._images(scans, images)
         if options.get("modality") == "auto":
             options = options | {"modality": volume_modality(find_sources(given)[0])}
         return {"images": given} | self._modality | options
@@ -159,7 +165,7 @@ class Logic(ScriptedLoadableModuleLogic):
         elif isinstance(labels, str | Path):
             absent += absent_in_corrections(Path(labels).expanduser())
         given = {"labels": labels or None, "absent": absent}
-        return Task(verb, self._arguments(images, options) | given)
+        return Task(verb, self._arguments(scans, images, options) | given)
 
     def _add_result(
         self, made: Segmented, name: str, scan: Scan, labels: Image, translated: Image | None

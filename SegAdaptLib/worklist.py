@@ -1,6 +1,5 @@
 """Stepping through a folder of results, most doubtful first, and keeping corrections."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -101,7 +100,7 @@ class Worklist:
         self.close()
         source = self._sources[name]
         image = read_image(source, echo=self._echo)
-        digest = hashlib.sha256(np.ascontiguousarray(image.voxels).data).hexdigest()
+        digest = image.digest()
         file = self._labels_file(name, digest)
         labels = read_labels(file, echo=self._echo)[0]
         voxels = on_grid_of(place_labels(labels, file, image, source), image)

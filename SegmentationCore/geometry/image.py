@@ -1,5 +1,6 @@
 """The one image type: voxels that carry their geometry."""
 
+import hashlib
 import itertools
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -54,6 +55,10 @@ class Image:
         if self.kind == "volume":
             return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
         return float(self.spacing[1:].prod()) / 100 if self.spacing_known else 1.0
+
+    def digest(self) -> str:
+        """Of the voxels, which tells one scan from another wherever it is kept."""
+        return hashlib.sha256(np.ascontiguousarray(self.voxels).data).hexdigest()
 
     def corners(self) -> Array:
         """The outer corners of the field of view: (8, 4), homogeneous RAS mm."""

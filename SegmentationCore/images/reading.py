@@ -42,7 +42,7 @@ def read_scan(source: Source, modality: Modality) -> Image:
     sample = _sample(image.voxels)
     if not sample.size or sample.min() == sample.max():
         raise InputError(f"{source.origin} is blank: export the scan again.")
-    fat_or_air = np.mean(sample < _FAT_HU)
+    fat_or_air = _share_of_fat_or_air(sample)
     if modality == "ct" and fat_or_air < _LEAST_IN_CT:
         raise InputError(
             f"{source.origin} is not CT in Hounsfield units (it has no fat or air below "
@@ -58,11 +58,14 @@ def read_scan(source: Source, modality: Modality) -> Image:
 
 def volume_modality(source: Source) -> Modality:
     """CT or MRI, where `read_scan` would accept only one of them."""
-    sample = _sample(_read_volume(source).voxels)
-    fat_or_air = np.count_nonzero(sample < _FAT_HU) / max(sample.size, 1)
+    fat_or_air = _share_of_fat_or_air(_sample(_read_volume(source).voxels))
     if _LEAST_IN_CT <= fat_or_air <= _MOST_IN_MRI:
         raise InputError(f"{source.origin} could be CT or MRI: say which with --modality.")
     return "ct" if fat_or_air > _MOST_IN_MRI else "mr"
+
+
+def _share_of_fat_or_air(sample: Array) -> float:
+    return float(np.count_nonzero(sample < _FAT_HU) / max(sample.size, 1))
 
 
 def _sample(voxels: Array) -> Array:

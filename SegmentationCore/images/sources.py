@@ -1,6 +1,5 @@
 """Turning what the user passed (paths, folders, images in memory) into named cases."""
 
-import hashlib
 import os
 import re
 from collections import Counter
@@ -60,7 +59,7 @@ class Source:
         """What tells two patients' `image.nii.gz` apart, or two images in memory."""
         if self.path:
             return str(self.path.resolve())
-        return hashlib.sha256(np.ascontiguousarray(self.load().voxels).data).hexdigest()
+        return self.load().digest()
 
 
 def find_sources(images: Images, *, role: Role = "scans", echo: bool = False) -> list[Source]:

@@ -65,16 +65,13 @@ def parse_options(
     if not 0 <= pool_frames <= 50:
         problems.add(f"--pool-frames {pool_frames} is out of range: give 0 to 50.")
     problems.refuse_if_any()
+    offset_ms = None if clock_offset is None or clock_offset == "start" else float(clock_offset)
     return GazeOptions(
         dict(columns),
         time_unit,
         coordinates,
         origin == "bottom-left",
         screen,
-        "start"
-        if clock_offset == "start"
-        else None
-        if clock_offset is None
-        else float(clock_offset),
+        "start" if clock_offset == "start" else offset_ms,
         pool_frames,
     )
