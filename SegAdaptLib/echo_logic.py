@@ -44,7 +44,7 @@ class EchoLogic(Logic):
         files = (Path(heatmaps).expanduser() / f"{scan.name}{end}" for end in (".png", ".npy"))
         if not (file := next(filter(Path.is_file, files), None)):
             return None
-        maps = read_image(find_sources(file, echo=True)[0], echo=True).voxels
+        maps = read_image(find_sources(file, modality="echo")[0], echo=True).voxels
         if len(maps) != scan.shape[0]:
             raise InputError(f"{file} is not for the frames of {scan.name}: import the gaze again.")
         scale = np.divide(scan.shape, maps.shape)[::-1]
@@ -91,7 +91,7 @@ class EchoLogic(Logic):
 
     def load_case(self, images: PathLike, name: str) -> Node:
         """Add one case of a folder to the scene."""
-        sources = {source.name: source for source in find_sources(images, echo=True)}
+        sources = {source.name: source for source in find_sources(images, modality="echo")}
         if name not in sources:
             raise InputError(f"{images} has no case '{name}': check the name.")
         return scans.add_scan(read_image(sources[name], echo=True), name).node

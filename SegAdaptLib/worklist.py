@@ -56,7 +56,10 @@ class Worklist:
     def __init__(self, images: Path, out: Path, *, echo: bool) -> None:
         self.images, self.corrections = images, out / "corrected"
         self._out, self._echo = out, echo
-        self._sources = {source.name: source for source in find_sources(images, echo=echo)}
+        self._sources = {
+            source.name: source
+            for source in find_sources(images, modality="echo" if echo else None)
+        }
         rows = read_cases_csv(out / _TABLE)
         own = (row for name, row in rows.items() if name in self._sources)
         self._rows = sorted(own, key=lambda row: float(row["quality"] or "inf"))
@@ -175,7 +178,7 @@ class Worklist:
             raise InputError(
                 f"{self._out} no longer holds the result for {name}: segment it again."
             )
-        return find_sources(path, echo=self._echo)[0]
+        return find_sources(path, modality="echo" if self._echo else None)[0]
 
 
 def _file_of(name: str, folder: Path) -> Path | None:

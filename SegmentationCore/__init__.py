@@ -2,6 +2,7 @@
 
 from SegmentationCore.errors import InputError, TrainingError
 from SegmentationCore.geometry.image import Image
+from SegmentationCore.studies.study import study
 from SegmentationCore.verbs.adapt import adapt
 from SegmentationCore.verbs.demo import demo
 from SegmentationCore.verbs.evaluate import evaluate
@@ -23,4 +24,5 @@ __all__ = [
     "info",
     "pretrain",
     "segment",
+    "study",
 ]

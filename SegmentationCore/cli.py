@@ -15,12 +15,21 @@ from SegmentationCore import tables
 from SegmentationCore.errors import SOME_CASES_FAILED, exit_status
 from SegmentationCore.metrics.results import Evaluation
 from SegmentationCore.models.starters import STARTERS
-from SegmentationCore.results import DemoResult, GazeResult, SegmentationResult, TrainingResult
+from SegmentationCore.results import (
+    DemoResult,
+    GazeResult,
+    SegmentationResult,
+    StudyResult,
+    TrainingResult,
+)
+from SegmentationCore.studies.tables import overview
 from SegmentationCore.terminal import live_progress, say, show
 from SegmentationCore.tracking.options import ROLES
 
 # Each argument's type on the command line, placeholder and help.
 _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
+    "file": (Path, "FILE", "A study file, or the name of one that comes with SegAdapt."),
+    "data": (Path, "DIR", "What the study's paths start from. By default, its own folder."),
     "images": (Path, "PATH", "A scan, a DICOM folder, or a folder of either."),
     "labels": (Path, "PATH", "Label maps, named as their cases are."),
     "predictions": (Path, "PATH", "Predicted label maps, such as the folder that segment wrote."),
@@ -30,6 +39,7 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "absent": (list[str], "[CASE:]NAME", "A structure that is absent where it is not labelled."),
     "val_images": (Path, "PATH", "Scans on which to score the finished model."),
     "val_labels": (Path, "PATH", "Their label maps."),
+    "template": (Path, "PATH", "A scan of the same modality, to register the others to."),
     "preset": (str, "fast|full|paper", "By default, fast on a CPU and full on a GPU."),
     "echo": (bool, None, "Show echo with simulated gaze, instead of MRI to CT."),
     "minutes": (float, "N", "Take about this long, instead of a set number of steps."),
@@ -110,6 +120,8 @@ def _add_command(
             kind, placeholder, text = out if name == "out" else _OPTIONS[name]
             flag = "--set" if name == "settings" else f"--{name.replace('_', '-')}"
             option = typer.Option(flag, metavar=placeholder, help=text)
+            if parameter.kind is not parameter.KEYWORD_ONLY:
+                option = typer.Argument(metavar=placeholder, help=text)
             default = parameter.empty if name in required else parameter.default
             parameters.append(
                 parameter.replace(
@@ -144,6 +156,11 @@ def _present_gaze(result: GazeResult) -> None:
     say(f"Heatmaps: {result.report.parent}\nOverlays: {result.report}")
 
 
+def _present_study(result: StudyResult) -> None:
+    show(overview(result))
+    say(f"Report: {result.report}")
+
+
 def _present_demo(result: DemoResult) -> None:
     show(tables.demo_scores(result))
     say(f"Report: {result.report.resolve()}")
@@ -155,6 +172,7 @@ _add_command(core.adapt, _present_training, out=_OUT_MODEL)
 _add_command(core.segment, _present_segmentation, required=("out",))
 _add_command(core.evaluate, _present_evaluation)
 _add_command(core.gaze, _present_gaze)
+_add_command(core.study, _present_study)
 
 
 @app.command(help=core.info.__doc__)

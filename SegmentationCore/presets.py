@@ -24,20 +24,41 @@ SETTINGS_FOR: dict[tuple[str, bool], type[TrainingSettings]] = {
     ("adapt", True): EchoAdaptSettings,
 }
 
-# The echo paper names no augmentation, decay or schedule, so its preset has none.
-_ECHO_PAPER = {
-    "epochs": 200,
-    "batch_size": 32,
-    "optimiser": "rmsprop",
+# What a paper does not name, its preset does not do.
+_PLAIN = {
     "learning_rate": 1e-5,
     "schedule": "constant",
-    "weight_decay": 0.0,
     "random_appearance": 0.0,
+    "swelling": 0.0,
+    "removal": 0.0,
     "rotation": 0.0,
     "zoom": 1.0,
     "stretch": 0.0,
     "shift": 0.0,
     "warp": 0.0,
+}
+_ONE_PLAIN_ROUND = {
+    "rounds": 1,
+    "teacher_memory": 0.0,
+    "anchor": 0.0,
+    "repair": False,
+    "keep": "last",
+}
+_ECHO_PAPER = _PLAIN | {
+    "epochs": 200,
+    "batch_size": 32,
+    "optimiser": "rmsprop",
+    "weight_decay": 0.0,
+}
+_ABDOMEN_PAPER = _PLAIN | {
+    "batch_size": 1,
+    "translation_batch_size": 1,
+    "optimiser": "adamw",
+    "weight_decay": 0.01,
+    "on_structure": 0.0,
+    "scanner_effects": False,
+    "reconstruction_weight": 1.0,
+    "adversarial_weight": 1.0,
 }
 
 PRESETS: dict[type[TrainingSettings], dict[str, dict[str, Any]]] = {
@@ -52,10 +73,39 @@ PRESETS: dict[type[TrainingSettings], dict[str, dict[str, Any]]] = {
             "window": (192, 224),
             "widths": (32, 64, 96, 128, 192),
         },
+        "paper": _ABDOMEN_PAPER
+        | {
+            "epochs": 100,
+            "network": "residual",
+            "widths": (64, 128, 256, 512),
+            "pixel_spacing": 1.0,
+            "slice_spacing": 1.0,
+            "slice_gap": 0,
+            "window": (240, 320),
+            "crop": (216.0, 240.0, 320.0),
+            "bias_correction": True,
+            "signed_intensities": True,
+            "rotation": 15.0,
+            "shift": 0.1,
+            "dice_weight": 0.0,
+            "small_structure_weight": 1.0,
+        },
     },
     AdaptSettings: {
         "fast": {},
         "full": {"steps": 6000, "batch_size": 16, "translation_batch_size": 4},
+        "paper": _ABDOMEN_PAPER
+        | _ONE_PLAIN_ROUND
+        | {
+            "epochs": 20,
+            "route": "translated",
+            "enhancement": 0.0,
+            "pseudo_label_weight": 0.0,
+            "patch_nce_weight": 10.0,
+            "prototype_weight": 10.0,
+            "identity_weight": 1.0,
+            "patch_nce_temperature": 0.7,
+        },
     },
     EchoPretrainSettings: {
         "fast": {},
@@ -71,10 +121,8 @@ PRESETS: dict[type[TrainingSettings], dict[str, dict[str, Any]]] = {
         "fast": {},
         "full": {"batch_size": 32},
         "paper": _ECHO_PAPER
+        | _ONE_PLAIN_ROUND
         | {
-            "teacher_memory": 0.0,
-            "repair": False,
-            "keep": "last",
             "calibrate_gaze": False,
             "gaze_alignment_weight": 1.0,
             "gaze_balance_weight": 1.0,

@@ -94,3 +94,52 @@ class DemoResult:
     before: Evaluation
     after: Evaluation
     report: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figure:
+    """One metric of one variant in a study, over patients. What is undefined is None.
+
+    Attributes:
+        structure: None for the mean over structures.
+        undefined: How many of the seeds' and patients' structures have no value.
+        seed_sd: Of the mean, from seed to seed.
+        difference, p_value: From the reference variant, by a Wilcoxon signed-rank test.
+        p_holm: That, adjusted for the number of variants.
+    """
+
+    variant: str
+    structure: str | None
+    metric: str
+    mean: float | None
+    sd: float | None
+    ci_low: float | None
+    ci_high: float | None
+    patients: int
+    undefined: int
+    seed_sd: float | None
+    difference: float | None
+    p_value: float | None
+    p_holm: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyResult:
+    """`minutes` has, for each variant, the mean time of its last training."""
+
+    name: str
+    folder: Path
+    reference: str
+    figures: list[Figure]
+    unit: Literal["mm", "px"]
+    minutes: dict[str, float | None]
+    notes: list[str]
+
+    @staticmethod
+    def files(folder: Path, name: str) -> list[Path]:
+        endings = (".csv", "-cases.csv", ".md", ".json", ".html")
+        return [folder / f"{name}{ending}" for ending in endings]
+
+    @property
+    def report(self) -> Path:
+        return self.files(self.folder, self.name)[-1]

@@ -20,6 +20,10 @@ Pixels = Annotated[int, Meta(ge=32, le=1024)]
 Channels = Annotated[int, Meta(ge=1, le=1024)]
 Widths = Annotated[tuple[Channels, ...], Meta(min_length=2, max_length=7)]
 SliceGap = Annotated[int, Meta(ge=0, le=16)]
+CropSize = Annotated[float, Meta(ge=0, le=1000)]
+Crop = tuple[CropSize, CropSize, CropSize]
+Levels = Annotated[tuple[Annotated[int, Meta(ge=0, le=4)], ...], Meta(min_length=1)]
+Family = Literal["unet", "residual"]
 
 
 def _about(text: str) -> Meta:
@@ -44,6 +48,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, kw_only=True):
         "auto"
     )
     random_appearance: Annotated[Share, _about("Share of samples given a random contrast.")] = 0.85
+    on_structure: Annotated[Share, _about("Share of slices chosen for showing a structure.")] = 0.65
     swelling: Annotated[Share, _about("Share of samples in which one structure is resized.")] = 0.45
     removal: Annotated[Share, _about("Share of samples with one structure painted out.")] = 0.12
     rotation: Annotated[Weight, _about("Largest random rotation, in degrees.")] = 15.0
@@ -62,7 +67,7 @@ class SourceSettings(TrainingSettings, frozen=True, kw_only=True):
         128,
         160,
     )
-    widths: Annotated[Widths, _about("Channels at each level of the U-Net.")] = (
+    widths: Annotated[Widths, _about("Channels at each level of the network.")] = (
         24,
         48,
         64,
@@ -71,8 +76,13 @@ class SourceSettings(TrainingSettings, frozen=True, kw_only=True):
     )
     licence: Annotated[str, _about("Licence of the model, recorded in its file.")] = "unspecified"
 
+    @property
+    def multiple(self) -> int:
+        """By how much the network shrinks an image."""
+        return 1 << len(self.widths)
+
     def __post_init__(self) -> None:
-        multiple = 2 ** len(self.widths)
+        multiple = self.multiple
         if any(size % multiple or size == multiple for size in self.window):
             raise InputError(
                 f"Setting window={self.window[0]},{self.window[1]} does not suit "
@@ -91,18 +101,35 @@ class SelfTrainingSettings(TrainingSettings, frozen=True, kw_only=True):
 
 
 class PretrainSettings(SourceSettings, frozen=True, kw_only=True):
+    network: Annotated[Family, _about("residual is the paper's, which has no skips.")] = "unet"
+    scanner_effects: Annotated[bool, _about("Random blur, gamma, shading and noise.")] = True
     translation_batch_size: Annotated[
         Count, _about("How many slices of each step also pass through the generator.")
     ] = 2
     pixel_spacing: Annotated[Millimetres, _about("In-plane spacing of the working grid, mm.")] = 2.0
     slice_spacing: Annotated[Millimetres, _about("Slice spacing of the working grid, mm.")] = 4.0
-    slice_gap: Annotated[SliceGap, _about("Slices from a slice to the two seen with it.")] = 2
+    slice_gap: Annotated[
+        SliceGap, _about("Slices from a slice to the two seen with it. 0 shows it alone.")
+    ] = 2
     ct_window: Annotated[tuple[float, float], _about("CT is clipped to this range, HU.")] = (
         -125.0,
         275.0,
     )
+    crop: Annotated[
+        Crop, _about("Height, depth and width that are kept, mm. 0 keeps the whole body.")
+    ] = (0.0, 0.0, 0.0)
+    bias_correction: Annotated[bool, _about("Correct MRI's shading with N4.")] = False
+    signed_intensities: Annotated[bool, _about("Scale to -1..1 instead of 0..1.")] = False
+    dice_weight: Annotated[Weight, _about("Dice, beside the cross-entropy (eq. 4).")] = 1.0
+    small_structure_weight: Annotated[
+        float, Meta(ge=1, le=1e6), _about("Most weight of a tiny structure in the cross-entropy.")
+    ] = 10.0
     reconstruction_weight: Annotated[Weight, _about("Restoring the clean slice (eq. 1).")] = 4.0
     adversarial_weight: Annotated[Weight, _about("Fooling the discriminator (eq. 3).")] = 0.1
+
+    @property
+    def multiple(self) -> int:
+        return 1 << (len(self.widths) - (self.network == "residual"))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -115,6 +142,10 @@ class AdaptSettings(SelfTrainingSettings, frozen=True, kw_only=True):
     learning_rate: Positive = 5e-4
     random_appearance: Share = 0.5
     anchor: Share = 0.5
+    route: Annotated[
+        Literal["direct", "translated"], _about("Segment by S(Et(x)), or by S(Es(Gs(Et(x)))).")
+    ] = "direct"
+    scanner_effects: Annotated[bool, _about("Random blur, gamma, shading and noise.")] = True
     enhancement: Annotated[Share, _about("Largest random change of a structure's brightness.")] = (
         0.25
     )
@@ -130,6 +161,16 @@ class AdaptSettings(SelfTrainingSettings, frozen=True, kw_only=True):
     prototype_weight: Annotated[Weight, _about("Prototype alignment (eq. 8).")] = 0.05
     adversarial_weight: Annotated[Weight, _about("Fooling the discriminator (eq. 10).")] = 0.05
     identity_weight: Annotated[Weight, _about("Identity of the translation (eq. 12).")] = 0.05
+    entropy_weight: Annotated[Weight, _about("Entropy minimisation, a baseline.")] = 0.0
+    discriminator_levels: Annotated[Levels, _about("Which of D0 to D4 judge in eq. 10.")] = (
+        1,
+        2,
+        3,
+        4,
+    )
+    patch_nce_reduction: Annotated[
+        Literal["mean", "sum"], _about("Over patches and levels. Eq. 6 sums, and CUT averages.")
+    ] = "mean"
     patch_nce_temperature: Annotated[Positive, _about("Tau in eq. 7.")] = 0.07
     patch_nce_patches: Annotated[Count, _about("Patches compared at each level.")] = 64
     patch_nce_levels: Annotated[Count, _about("Encoder levels compared, finest first.")] = 3

@@ -25,6 +25,12 @@ SMALL_MODEL = {
     "window": (48, 64),
     "widths": (16, 24, 32, 48),
 }
+SMALL_PAPER_MODEL = {
+    "widths": (8, 8, 16),
+    "pixel_spacing": 8,
+    "slice_spacing": 12,
+    "window": (32, 40),
+}
 SMALL_ECHO_MODEL = {"window": (64, 64), "widths": (16, 24, 32, 48)}
 SMALL_GRID = source_grid(PretrainSettings(**SMALL_MODEL))
 
@@ -77,3 +83,34 @@ def cine(site="target", seed=50, frames=9):
     """(frames, rows, columns) of half a heartbeat, and its labels."""
     pairs = [echo_phantom(site, seed, squeeze) for squeeze in np.linspace(0, 1, frames)]
     return (np.stack([pair[side].voxels for pair in pairs]) for side in (0, 1))
+
+
+def write_video(path, frames):
+    import av
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w") as container:
+        _, height, width = frames.shape
+        stream = container.add_stream("ffv1", 25, width=width, height=height, pix_fmt="gray")
+        for frame in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="gray")))
+        container.mux(stream.encode())
+
+
+def write_hmc_qu(root, seeds, *, first, count):
+    """In the data set's own layout. A recording whose seed is None has no masks."""
+    import openpyxl
+    from scipy.io import savemat
+
+    book = openpyxl.Workbook()
+    book.active.append(["ECHO", "SEG1", "One cardiac-cycle frames", None, "LV Wall Masks"])
+    book.active.append([None, None, "Start", "End"])
+    (masks := root / "LV Ground-truth Segmentation Masks").mkdir(parents=True)
+    for name, seed in seeds.items():
+        frames, labels = cine(seed=seed or 0)
+        write_video(root / "HMC-QU" / "A4C" / f"{name}.avi", frames)
+        book.active.append([name, "MI", first, first + count - 1, "ü" if seed else None])
+        if seed:
+            wall = labels[first - 1 : first - 1 + count, ::2, ::2] == 2
+            savemat(masks / f"Mask_{name}.mat", {"predicted": wall.astype(np.uint8)})
+    book.save(root / "A4C.xlsx")

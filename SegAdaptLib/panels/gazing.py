@@ -81,7 +81,9 @@ class GazeStep:
         names = [scan.name for scan in scans.all_scans(echo=True)]
         if self._is_folder():
             try:
-                names = [each.name for each in find_sources(self._images.required(), echo=True)]
+                names = [
+                    each.name for each in find_sources(self._images.required(), modality="echo")
+                ]
             except InputError:
                 names = []
         current = self._case.currentText

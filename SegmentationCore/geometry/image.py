@@ -56,6 +56,11 @@ class Image:
             return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
         return float(self.spacing[1:].prod()) / 100 if self.spacing_known else 1.0
 
+    @property
+    def centre(self) -> Array:
+        """Of the field of view, in RAS mm."""
+        return np.asarray(self.corners().mean(axis=0)[:3])
+
     def digest(self) -> str:
         """Of the voxels, which tells one scan from another wherever it is kept."""
         return hashlib.sha256(np.ascontiguousarray(self.voxels).data).hexdigest()

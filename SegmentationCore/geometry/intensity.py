@@ -1,10 +1,11 @@
-"""Scanner values to the 0..1 range that networks see, with air at 0."""
+"""Scanner values to the 0..1 range of the working grid, with air at 0."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
 
+from SegmentationCore.geometry.grid_spec import GridSpec, VolumeGridSpec
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.settings import Modality
 
@@ -29,3 +30,12 @@ class IntensityWindow:
     def normalise_(self, values: Tensor) -> Tensor:
         scaled = values.sub_(self.low).div_(max(self.high - self.low, 1e-12))
         return scaled.nan_to_num_(nan=0.0).clamp_(0, 1)
+
+
+def for_networks(images: Tensor, spec: GridSpec) -> Tensor:
+    """From 0..1 to the range that the model's networks take and give."""
+    return 2 * images - 1 if isinstance(spec, VolumeGridSpec) and spec.black else images
+
+
+def from_networks(images: Tensor, spec: GridSpec) -> Tensor:
+    return (images + 1) / 2 if isinstance(spec, VolumeGridSpec) and spec.black else images

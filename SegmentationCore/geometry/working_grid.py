@@ -9,7 +9,18 @@ from SegmentationCore.settings import Modality
 WorkingGrid = VolumeGrid | FrameGrid
 
 
-def working_grid(scan: Image, modality: Modality, spec: GridSpec) -> WorkingGrid:
+def working_grid(
+    scan: Image, modality: Modality, spec: GridSpec, template: Image | None = None
+) -> WorkingGrid:
     if isinstance(spec, FrameGridSpec):
         return FrameGrid(scan, spec)
-    return VolumeGrid(scan, modality, spec)
+    if spec.bias_correction and modality == "mr":
+        from SegmentationCore.geometry.bias_field import without_bias_field
+
+        scan = without_bias_field(scan)
+    if template is None:
+        return VolumeGrid(scan, modality, spec)
+    from SegmentationCore.geometry.registration import registered
+
+    scan = registered(scan, template, modality, spec.ct_window)
+    return VolumeGrid(scan, modality, spec, template.centre)

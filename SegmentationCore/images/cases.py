@@ -73,9 +73,11 @@ def inspect_cases(
     scans: list[Source] = []
     label_files: list[Source] = []
     with problems.gather():
-        scans = find_sources(images, echo=echo)
+        scans = find_sources(images, modality=modality)
     with problems.gather():
-        label_files = [] if labels is None else find_sources(labels, role="labels", echo=echo)
+        label_files = (
+            [] if labels is None else find_sources(labels, role="labels", modality=modality)
+        )
     paired = pair(scans, label_files, problems, noun="scan") if scans else {}
 
     cases, skipped = [], []

@@ -55,7 +55,9 @@ def echo_phantom(site: Site, seed: int, squeeze: float = 0.0) -> tuple[Image, Im
     return without_geometry((255 * frame.clip(0, 1)).astype(np.uint8)), without_geometry(labels)
 
 
-def simulated_gaze(mask: Array, seed: int, *, samples: int = 40, error: float = 2.0) -> Array:
+def simulated_gaze(
+    mask: Array, seed: int | list[int], *, samples: int = 40, error: float = 2.0
+) -> Array:
     """(samples, 2) x and y in pixels: on the mask give or take `error`, with a tenth anywhere."""
     random = np.random.default_rng(seed)
     points = random.choice(np.argwhere(mask), samples) + random.normal(0, error, (samples, 2))

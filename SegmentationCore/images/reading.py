@@ -5,10 +5,10 @@ from typing import get_args
 
 import numpy as np
 
-from SegmentationCore.errors import InputError
+from SegmentationCore.errors import InputError, Problems
 from SegmentationCore.geometry.image import Array, Image
 from SegmentationCore.images.frames import read_frames
-from SegmentationCore.images.sources import Source
+from SegmentationCore.images.sources import Single, Source, find_sources
 from SegmentationCore.settings import Modality
 
 MAX_LABELS = 1000
@@ -54,6 +54,19 @@ def read_scan(source: Source, modality: Modality) -> Image:
             f"{_FAT_HU}): pass --modality ct."
         )
     return image
+
+
+def read_template(template: Single | None, modality: Modality, problems: Problems) -> Image | None:
+    if template is None:
+        return None
+    with problems.gather():
+        if modality == "echo":
+            raise InputError("--template is for MRI and CT: leave it out for echo.")
+        first, *others = find_sources(template)
+        if others:
+            raise InputError(f"--template holds {len(others) + 1} scans: give one.")
+        return read_scan(first, modality)
+    return None
 
 
 def volume_modality(source: Source) -> Modality:

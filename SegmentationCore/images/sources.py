@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +13,8 @@ import numpy as np
 
 from SegmentationCore.errors import InputError, Problems
 from SegmentationCore.geometry.image import Image, without_geometry
+from SegmentationCore.images import hmc_qu
+from SegmentationCore.images.data_sets import DataSet, cases_folder
 from SegmentationCore.images.formats import (
     PICTURES,
     format_names,
@@ -21,6 +23,7 @@ from SegmentationCore.images.formats import (
     read_dicom,
     read_file,
 )
+from SegmentationCore.settings import Modality
 
 # Any stands for SimpleITK and nibabel images, which are too slow to import just for a type.
 Single = str | os.PathLike[str] | Image | Any
@@ -62,8 +65,11 @@ class Source:
         return self.load().digest()
 
 
-def find_sources(images: Images, *, role: Role = "scans", echo: bool = False) -> list[Source]:
-    problems = Problems()
+def find_sources(
+    images: Images, *, role: Role = "scans", modality: Modality | None = None
+) -> list[Source]:
+    """Without a modality, volumes of any."""
+    problems, echo = Problems(), modality == "echo"
     if isinstance(images, Mapping):
         named = [(str(name), item) for name, item in images.items()]
     else:
@@ -72,8 +78,10 @@ def find_sources(images: Images, *, role: Role = "scans", echo: bool = False) ->
     sources: list[Source] = []
     for number, (name, item) in enumerate(named, start=1):
         with problems.gather():
-            if isinstance(item, str | os.PathLike):
-                found = _on_disk(Path(item).expanduser(), role, echo)
+            if isinstance(item, Source):
+                sources.append(item)
+            elif isinstance(item, str | os.PathLike):
+                found = _on_disk(Path(item).expanduser(), role, modality)
                 sources += [_renamed(found, name)] if name else found
             else:
                 sources.append(_in_memory(item, name or f"case_{number}", echo))
@@ -121,11 +129,18 @@ def _in_memory(item: Any, name: str, echo: bool) -> Source:
     )
 
 
-def _on_disk(path: Path, role: Role, echo: bool) -> list[Source]:
+def _on_disk(path: Path, role: Role, modality: Modality | None) -> list[Source]:
+    echo = modality == "echo"
     if not path.exists():
         raise InputError(f"{path} does not exist: check the path.")
     try:
-        found = _in_folder(path, role, echo) if path.is_dir() else [_single_file(path, echo)]
+        if echo and (path / hmc_qu.SHEET).is_file():
+            found = [_heartbeat(beat, role) for beat in hmc_qu.labelled_heartbeats(path)]
+        elif path.is_dir():
+            folder = cases_folder(path, labels=role == "labels")
+            found = _as_described(_in_folder(folder, role, echo), folder, role, modality)
+        else:
+            found = _as_described([_single_file(path, echo)], path.absolute().parent, role, None)
     except OSError as error:
         raise InputError(f"{error.filename} cannot be opened: check its permissions.") from error
     if not found:
@@ -134,6 +149,33 @@ def _on_disk(path: Path, role: Role, echo: bool) -> list[Source]:
             "give the folder that they are directly in."
         )
     return found
+
+
+def _heartbeat(beat: hmc_qu.Heartbeat, role: Role) -> Source:
+    if role == "labels":
+        return Source(beat.name, str(beat.masks), beat.masks, partial(read_file, beat.masks))
+    return Source(beat.name, str(beat.video), beat.video, beat.frames)
+
+
+def _as_described(
+    found: list[Source], folder: Path, role: Role, modality: Modality | None
+) -> list[Source]:
+    data_set = DataSet.around(folder)
+    if data_set is None:
+        return found
+
+    def named(source: Source) -> Image:
+        return replace(source.load(), names=data_set.names or None)
+
+    return [
+        replace(
+            source,
+            name=data_set.case_name(source.name),
+            load=partial(named, source) if role == "labels" else source.load,
+        )
+        for source in found
+        if data_set.is_of(source.name, modality)
+    ]
 
 
 def _single_file(path: Path, echo: bool, folders: Sequence[str] = ()) -> Source:

@@ -111,6 +111,19 @@ def wall_value(structures: Mapping[int, str]) -> int | None:
     return _CAMUS_WALL if _CAMUS_WALL in candidates else None
 
 
+def looked_at_value(looked_at: str | int | None, structures: Mapping[int, str]) -> int:
+    value = (
+        wall_value(structures) if looked_at is None else find_structure(str(looked_at), structures)
+    )
+    if value is None:
+        known = ", ".join(f"{value}={name}" for value, name in structures.items())
+        raise InputError(
+            f"The model has no structure '{looked_at or 'wall'}': pass --looked-at with the one "
+            f"that the reader looked at ({known})."
+        )
+    return value
+
+
 def find_structure(text: str, structures: Mapping[int, str]) -> int | None:
     """The value of the structure that has this name or value."""
     values = {name_key(name): value for value, name in structures.items()}

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from SegmentationCore.device import Device
+from SegmentationCore.geometry.intensity import for_networks, from_networks
 from SegmentationCore.inference.detail import with_detail
 from SegmentationCore.models.description import Route, Stage
 from SegmentationCore.networks.decoder import Decoder
@@ -30,8 +31,9 @@ class Predictor:
     def translation(self, volume: Tensor, slices: Sequence[int] | None = None) -> Tensor:
         """(Z, Y, X) in 0..1, or just some slices of it, as the source modality would show it."""
         route, slices = self.stage.translation_route, slices or range(len(volume))
-        translated = self._run(volume, slices, route, lambda images: images[:, 1:2])[0]
-        return with_detail(translated, volume[list(slices)])
+        middle = self.stage.grid.offsets.index(0)
+        translated = self._run(volume, slices, route, lambda images: images[:, middle, None])[0]
+        return with_detail(from_networks(translated, self.stage.grid), volume[list(slices)])
 
     @torch.no_grad()
     def feature_map(self, frames: Tensor) -> Tensor:
@@ -56,6 +58,7 @@ class Predictor:
         for start in range(0, len(slices), batch):
             stacks = torch.tensor(slices[start : start + batch])[:, None] + offsets
             values = self._device.feed(volume[stacks.clamp(0, len(volume) - 1)])
+            values = for_networks(values, self.stage.grid)
             with self._device.autocast():
                 for name in route:
                     values = self._networks[name](values)

@@ -5,10 +5,11 @@ from torch import Tensor
 
 # A small structure counts in the cross-entropy as if it filled this share of the batch.
 _LEAST_SHARE = 0.002
-_LARGEST_WEIGHT = 10
 
 
-def segmentation_losses(logits: Tensor, classes: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
+def segmentation_losses(
+    logits: Tensor, classes: Tensor, known: Tensor, largest_weight: float = 10
+) -> tuple[Tensor, Tensor]:
     """Cross-entropy (eq. 4), and one minus the batch's soft Dice averaged over structures.
 
     Args:
@@ -26,7 +27,7 @@ def segmentation_losses(logits: Tensor, classes: Tensor, known: Tensor) -> tuple
     unannotated = (probabilities * (1 - scored)[:, :, None]).sum(dim=1)
     labelled = torch.zeros_like(scored).scatter_add(1, classes, torch.ones_like(of_label))
     counts = labelled.sum(dim=0)
-    weights = (_LEAST_SHARE * classes.numel() / counts).clamp(1, _LARGEST_WEIGHT)
+    weights = (_LEAST_SHARE * classes.numel() / counts).clamp(1, largest_weight)
     surprise = -(torch.where(classes == 0, unannotated, of_label) + 1e-12).log()
     cross_entropy = (weights[classes] * surprise).mean()
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.stats import wilcoxon
 
+from SegmentationCore.geometry.image import Array
 from SegmentationCore.metrics.results import Evaluation, Means, PairedTest, Scores
 
 # What one side scores where it rightly leaves out an absent structure that the other predicts.
@@ -17,14 +18,18 @@ def paired_tests(ours: Evaluation, others: Evaluation) -> dict[str, PairedTest]:
         pairs = np.array([means for case in cases if (means := _case_means(metric, *case))])
         if len(pairs):
             differences = pairs[:, 0] - pairs[:, 1]
-            changed = differences[differences != 0]
             tests[metric] = PairedTest(
                 other=float(pairs[:, 1].mean()),
                 difference=float(differences.mean()),
-                p_value=float(wilcoxon(changed).pvalue) if len(changed) else 1.0,
+                p_value=signed_rank_p(differences),
                 cases=len(pairs),
             )
     return tests
+
+
+def signed_rank_p(differences: Array) -> float:
+    changed = differences[differences != 0]
+    return float(wilcoxon(changed).pvalue) if len(changed) else 1.0
 
 
 def _case_means(metric: str, ours: dict[str, Scores], others: dict[str, Scores]) -> list[float]:

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.grid_spec import FrameGridSpec, GridSpec
-from SegmentationCore.settings import Count, Modality, Widths
+from SegmentationCore.settings import Count, Family, Modality, Widths
 
 FORMAT_VERSION = 1
 
@@ -46,8 +46,15 @@ class NetworkSpec(msgspec.Struct, frozen=True, kw_only=True):
     """`channels` is what an encoder or discriminator takes, or what a decoder gives."""
 
     kind: Literal["encoder", "decoder", "discriminator"]
+    family: Family = "unet"
     channels: Annotated[int, Meta(ge=1, le=4096)]
     widths: Widths
+
+    @property
+    def levels(self) -> range:
+        """The halvings after which an encoder or discriminator gives a map."""
+        first = 0 if self.family == "residual" else 1
+        return range(first, first + len(self.widths))
 
 
 class Stage(msgspec.Struct, frozen=True, kw_only=True):
@@ -130,6 +137,12 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
         """A target encoder serves its own modality. Any other goes through the source encoder."""
         stage = self.stages[0]
         return stage if modality == self.modality else direct_stage(stage.grid, SOURCE_ENCODER)
+
+
+def translated_stage(grid: GridSpec) -> Stage:
+    translation = (TARGET_ENCODER, SOURCE_GENERATOR)
+    route = (*translation, SOURCE_ENCODER, SEGMENTER)
+    return Stage(grid=grid, route=route, translation_route=translation)
 
 
 def direct_stage(grid: GridSpec, encoder: str) -> Stage:

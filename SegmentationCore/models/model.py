@@ -8,6 +8,11 @@ from SegmentationCore.models.description import ModelDescription, NetworkSpec
 from SegmentationCore.networks.decoder import Decoder
 from SegmentationCore.networks.discriminator import Discriminator
 from SegmentationCore.networks.encoder import Encoder
+from SegmentationCore.networks.residual import (
+    ResidualDecoder,
+    ResidualDiscriminator,
+    ResidualEncoder,
+)
 
 
 @dataclass(frozen=True)
@@ -22,10 +27,12 @@ class Model:
 
 
 def _build(spec: NetworkSpec) -> nn.Module:
+    residual, widths = spec.family == "residual", spec.widths
     match spec.kind:
         case "encoder":
-            return Encoder(inputs=spec.channels, widths=spec.widths)
+            return (ResidualEncoder if residual else Encoder)(inputs=spec.channels, widths=widths)
         case "decoder":
-            return Decoder(outputs=spec.channels, widths=spec.widths)
+            return (ResidualDecoder if residual else Decoder)(outputs=spec.channels, widths=widths)
         case "discriminator":
-            return Discriminator(inputs=spec.channels, widths=spec.widths)
+            kind = ResidualDiscriminator if residual else Discriminator
+            return kind(inputs=spec.channels, widths=widths)

@@ -1,10 +1,12 @@
 """Source training: segment, and restore the clean slice, whatever the slice looks like."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from torch import Tensor
 
 from SegmentationCore.geometry.grid_spec import VolumeGridSpec
+from SegmentationCore.geometry.intensity import for_networks
 from SegmentationCore.losses.adversarial import adversarial_loss, discriminator_loss
 from SegmentationCore.losses.reconstruction import reconstruction_loss
 from SegmentationCore.losses.segmentation import segmentation_losses
@@ -26,38 +28,43 @@ from SegmentationCore.training.appearance import vary_appearance
 from SegmentationCore.training.randomness import Randomness
 from SegmentationCore.training.sampling import Batch
 
-_SLICES = 3
 _DISCRIMINATOR_WIDTHS = (16, 24, 32, 48)
+_PAPER_LEVELS = 5
 
 
 def source_grid(settings: PretrainSettings) -> VolumeGridSpec:
     return VolumeGridSpec(
         spacing=(settings.slice_spacing, settings.pixel_spacing, settings.pixel_spacing),
         window=settings.window,
-        multiple=2 ** len(settings.widths),
+        multiple=settings.multiple,
         slice_gap=settings.slice_gap,
         ct_window=settings.ct_window,
+        crop=settings.crop,
+        bias_correction=settings.bias_correction,
+        black=-1 if settings.signed_intensities else 0,
     )
 
 
 def source_description(
     structures: Sequence[Structure], modality: Modality, settings: PretrainSettings
 ) -> ModelDescription:
-    widths = settings.widths
+    grid, widths = source_grid(settings), settings.widths
+    spec = partial(NetworkSpec, family=settings.network, channels=len(grid.offsets), widths=widths)
+    judging = _DISCRIMINATOR_WIDTHS
+    if settings.network == "residual":
+        judging = tuple(min(widths[0] << level, widths[-1]) for level in range(_PAPER_LEVELS))
     return ModelDescription(
         format_version=FORMAT_VERSION,
         modality=modality,
         source_modality=modality,
         structures=tuple(structures),
         networks={
-            SOURCE_ENCODER: NetworkSpec(kind="encoder", channels=_SLICES, widths=widths),
-            SEGMENTER: NetworkSpec(kind="decoder", channels=len(structures) + 1, widths=widths),
-            SOURCE_GENERATOR: NetworkSpec(kind="decoder", channels=_SLICES, widths=widths),
-            DISCRIMINATOR: NetworkSpec(
-                kind="discriminator", channels=_SLICES, widths=_DISCRIMINATOR_WIDTHS
-            ),
+            SOURCE_ENCODER: spec(kind="encoder"),
+            SEGMENTER: spec(kind="decoder", channels=len(structures) + 1),
+            SOURCE_GENERATOR: spec(kind="decoder"),
+            DISCRIMINATOR: spec(kind="discriminator", widths=judging),
         },
-        stages=(direct_stage(source_grid(settings), SOURCE_ENCODER),),
+        stages=(direct_stage(grid, SOURCE_ENCODER),),
         lineage=(),
         licence=settings.licence,
     )
@@ -74,23 +81,27 @@ class Pretraining:
         self.trained = model.networks.requires_grad_(True)
         self.weights = {
             "cross_entropy": 1.0,
-            "dice": 1.0,
+            "dice": settings.dice_weight,
             "reconstruction": settings.reconstruction_weight,
             "adversarial": settings.adversarial_weight,
             "discriminator": 1.0,
         }
-        self._settings = settings
+        self._settings, self._grid = settings, model.description.stages[0].grid
 
     def inputs(self, batch: Batch, random: Randomness) -> Tensor:
-        return vary_appearance(batch, self._settings.random_appearance, random)
+        share, effects = self._settings.random_appearance, self._settings.scanner_effects
+        varied = vary_appearance(batch, share, random, scanner_effects=effects)
+        return for_networks(varied, self._grid)
 
     def losses(self, inputs: Tensor, batch: Batch, random: Randomness) -> dict[str, Tensor]:
         features = self.trained[SOURCE_ENCODER](inputs)
         logits = self.trained[SEGMENTER](features)
-        cross_entropy, dice = segmentation_losses(logits, batch.target, batch.known)
+        cross_entropy, dice = segmentation_losses(
+            logits, batch.target, batch.known, self._settings.small_structure_weight
+        )
 
         few = self._settings.translation_batch_size
-        clean = batch.images[:few]
+        clean = for_networks(batch.images[:few], self._grid)
         restored = self.trained[SOURCE_GENERATOR](first_samples(features, few))
         # One backward pass serves both players, so each loss must reach only its own weights.
         discriminator = self.trained[DISCRIMINATOR]

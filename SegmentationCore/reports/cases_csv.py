@@ -2,11 +2,13 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from SegmentationCore.outputs import is_own_result, write_result
 from SegmentationCore.results import CaseResult
+
+Row = dict[str, str | float | None]
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -14,7 +16,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def write_cases_csv(path: Path, cases: Sequence[CaseResult]) -> None:
     """Rows of earlier runs stay, as their results do."""
     rows = read_cases_csv(path) | {case.name: _row(case) for case in cases}
-    write_result(path, _csv_bytes(list(rows.values())))
+    write_result(path, csv_bytes(list(rows.values())))
 
 
 def read_cases_csv(path: Path) -> dict[str, dict[str, str]]:
@@ -35,12 +37,18 @@ def areas_csv_bytes(case: CaseResult) -> bytes:
         time = {"time_ms": f"{frame * case.frame_ms:.1f}"} if case.frame_ms else {}
         sizes = _sizes(dict(zip(case.areas, areas, strict=True)), case.unit)
         rows.append({"frame": str(frame), **time, **sizes})
-    return _csv_bytes(rows)
+    return csv_bytes(rows)
 
 
-def _csv_bytes(rows: Sequence[dict[str, str]]) -> bytes:
+def csv_bytes(rows: Sequence[Mapping[str, str | float | None]]) -> bytes:
     text = io.StringIO()
-    rows = [{_as_text(key): _as_text(cell) for key, cell in row.items()} for row in rows]
+    rows = [
+        {
+            _as_text(key): _as_text(cell) if isinstance(cell, str) else cell
+            for key, cell in row.items()
+        }
+        for row in rows
+    ]
     writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)))
     writer.writeheader()
     writer.writerows(rows)

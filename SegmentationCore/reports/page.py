@@ -1,6 +1,6 @@
 """The report that each run leaves: one HTML file that needs no other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib import resources
 
@@ -8,6 +8,7 @@ import jinja2
 
 from SegmentationCore.colours import class_colour
 from SegmentationCore.models.description import ModelDescription
+from SegmentationCore.settings import Modality
 from SegmentationCore.tables import Table
 
 
@@ -31,19 +32,41 @@ def report_bytes(
     curves: str | None = None,
 ) -> bytes:
     """Without a model there are no predictions, and the figures make a contact sheet."""
-    source = resources.files(__package__).joinpath("page.html").read_text("utf-8")
-    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
-    legend = {
-        structure.name: "#" + bytes(round(255 * part) for part in class_colour(index)).hex()
-        for index, structure in enumerate(description.structures if description else (), start=1)
-    }
-    page: str = template.render(
+    return _render(
+        description.names.values() if description else (),
         title=title,
         notes=notes,
         tables=tables,
         curves=curves,
-        legend=legend,
+        heading="Cases, most doubtful first",
         figures=sorted(figures, key=lambda figure: figure.quality or 0),
-        model=description,
+        modality=description and description.modality,
+        lineage=description and description.lineage,
     )
+
+
+def study_report_bytes(
+    names: Iterable[str], modality: Modality, tables: Sequence[Table], figures: Sequence[CaseFigure]
+) -> bytes:
+    return _render(
+        names,
+        title="Study",
+        notes=(),
+        tables=tables,
+        curves=None,
+        heading="Side by side, from the first seed",
+        figures=figures,
+        modality=modality,
+        lineage=(),
+    )
+
+
+def _render(names: Iterable[str], **fields: object) -> bytes:
+    source = resources.files(__package__).joinpath("page.html").read_text("utf-8")
+    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
+    legend = {
+        name: "#" + bytes(round(255 * part) for part in class_colour(index)).hex()
+        for index, name in enumerate(names, start=1)
+    }
+    page: str = template.render(legend=legend, **fields)
     return page.encode(errors="replace")

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from SegmentationCore.errors import InputError
 from SegmentationCore.events import Notice, track
 from SegmentationCore.images.cases import Case
 from SegmentationCore.inference.cleanup import most_probable
 from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.segmenter import Segmenter
+from SegmentationCore.models.description import DISCRIMINATOR
 from SegmentationCore.models.weights import load_model
 from SegmentationCore.recipes.repair import LabelRepair
 from SegmentationCore.recipes.translation import Translation, with_target_networks
@@ -28,7 +30,13 @@ from SegmentationCore.training.self_training import self_train
 def run_adaptation(request: TrainingRequest, path: Path, cases: Sequence[Case]) -> TrainingResult:
     source = load_model(path)
     run = TrainingRun(request, AdaptSettings)
-    model = with_target_networks(source, request.modality)
+    levels = source.description.networks[DISCRIMINATOR].levels
+    if not set(run.settings.discriminator_levels) <= set(levels):
+        raise InputError(
+            f"The discriminator of {path} has only levels {levels[0]} to {levels[-1]}: "
+            "set discriminator_levels to some of those."
+        )
+    model = with_target_networks(source, request.modality, run.settings.route)
     run.device.place(model.networks)
     before, after = (Segmenter(each, request.modality, run.device) for each in (source, model))
     anatomy, grid = expected_anatomy(model.description), after.stage.grid

@@ -8,7 +8,7 @@ import torch
 from SegmentationCore.events import Listener, track
 from SegmentationCore.geometry.frame_grid import FrameGrid
 from SegmentationCore.geometry.grid_spec import GridSpec
-from SegmentationCore.geometry.image import Array
+from SegmentationCore.geometry.image import Array, Image
 from SegmentationCore.geometry.working_grid import working_grid
 from SegmentationCore.images.cases import Case
 from SegmentationCore.images.reading import read_scan
@@ -25,6 +25,7 @@ def load_cases(
     grid: GridSpec,
     store: CaseStore,
     *,
+    template: Image | None,
     labelled_only: bool,
     listener: Listener,
 ) -> list[dict[int, StoredCase]]:
@@ -32,7 +33,7 @@ def load_cases(
     loaded = []
     for case in track(cases, "Loading", listener):
         scan = read_scan(case.scan, modality)
-        working = working_grid(scan, modality, grid)
+        working = working_grid(scan, modality, grid, template)
         native = case.read_classes(scan)
         classes = None if native is None else working.classes_from_native(native)
         if isinstance(working, FrameGrid):

@@ -8,7 +8,8 @@ from typing import TypeVar
 from SegmentationCore.errors import InputError
 from SegmentationCore.events import Notice, track
 from SegmentationCore.geometry.grid_spec import FrameGridSpec, GridSpec
-from SegmentationCore.geometry.working_grid import working_grid
+from SegmentationCore.geometry.image import Array, Image
+from SegmentationCore.geometry.working_grid import WorkingGrid, working_grid
 from SegmentationCore.images.cases import Case
 from SegmentationCore.images.reading import read_labels, read_scan
 from SegmentationCore.images.structures import renumber
@@ -89,7 +90,8 @@ def run_pretraining(
         )
     volumes = TrainingRun(request, PretrainSettings)
     shapes = _measure_labels(request, cases)
-    if not {"pixel_spacing", "slice_spacing"} & set(request.overrides):
+    is_fixed = volumes.settings.crop != (0, 0, 0)
+    if not (is_fixed or {"pixel_spacing", "slice_spacing"} & set(request.overrides)):
         preset, volumes.settings = volumes.settings, shapes.refined(volumes.settings)
         if volumes.settings != preset:
             spacing = volumes.settings.pixel_spacing
@@ -137,13 +139,17 @@ def _survey(
     return survey.structures(names, volumes)
 
 
-def _figure(request: TrainingRequest, segmenter: Segmenter, case: Case) -> CaseFigure:
+def _read(
+    request: TrainingRequest, segmenter: Segmenter, case: Case
+) -> tuple[Image, WorkingGrid, Array]:
     scan = read_scan(case.scan, request.modality)
-    working, true = (
-        working_grid(scan, request.modality, segmenter.stage.grid),
-        case.read_classes(scan),
-    )
+    true = case.read_classes(scan)
     assert true is not None
+    return scan, working_grid(scan, request.modality, segmenter.stage.grid, request.template), true
+
+
+def _figure(request: TrainingRequest, segmenter: Segmenter, case: Case) -> CaseFigure:
+    _, working, true = _read(request, segmenter, case)
     beside = {"Labels": working.classes_from_native(true).numpy()}
     prediction = segmenter.predict(working.volume)
     return case_figure(case.scan.name, working.volume, segmenter, prediction, beside=beside)
@@ -157,12 +163,7 @@ def _validate(
     scores, unscored = {}, []
     all_spaced = all(case.spacing_known for case in cases)
     for case in track(cases, "Validating", request.tell):
-        scan = read_scan(case.scan, request.modality)
-        working, true = (
-            working_grid(scan, request.modality, segmenter.stage.grid),
-            case.read_classes(scan),
-        )
-        assert true is not None
+        scan, working, true = _read(request, segmenter, case)
         predicted = working.classes_to_native(segmenter.predict(working.volume).probabilities)
         scan, name = replace(scan, spacing_known=all_spaced), case.scan.name
         scores[name], extra = score_case(

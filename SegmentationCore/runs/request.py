@@ -8,6 +8,7 @@ from pathlib import Path
 
 from SegmentationCore.errors import Problems
 from SegmentationCore.events import Checked, CheckedCase, Event, Listener, Preview, Progress
+from SegmentationCore.geometry.image import Image
 from SegmentationCore.images.cases import Case
 from SegmentationCore.models.header import SUFFIX
 from SegmentationCore.outputs import check_outputs
@@ -19,6 +20,7 @@ from SegmentationCore.settings import Modality, check_device
 class TrainingRequest:
     modality: Modality
     out: Path
+    template: Image | None
     preset: str | None
     minutes: float | None
     seed: int

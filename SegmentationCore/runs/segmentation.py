@@ -8,7 +8,7 @@ import numpy as np
 
 from SegmentationCore.device import Device
 from SegmentationCore.events import Listener, Notice
-from SegmentationCore.geometry.image import Array
+from SegmentationCore.geometry.image import Array, Image
 from SegmentationCore.geometry.volume_grid import VolumeGrid
 from SegmentationCore.geometry.working_grid import working_grid
 from SegmentationCore.images.reading import read_scan
@@ -24,9 +24,17 @@ _MR_RANGE = (0.0, 1000.0)
 
 
 class SegmentationRun:
-    def __init__(self, model: Path, modality: Modality, device: str, listener: Listener) -> None:
+    def __init__(
+        self,
+        model: Path,
+        modality: Modality,
+        template: Image | None,
+        device: str,
+        listener: Listener,
+    ) -> None:
         loaded = load_model(model)
         self._description, self._modality = loaded.description, modality
+        self._template = template
         chosen = Device.choose(device)
         if chosen.trouble:
             listener(Notice(chosen.trouble))
@@ -37,7 +45,7 @@ class SegmentationRun:
     ) -> tuple[CaseResult, Callable[[], CaseFigure]]:
         """The result, and a function that draws it for the report."""
         scan = read_scan(source, self._modality)
-        working = working_grid(scan, self._modality, self._segmenter.stage.grid)
+        working = working_grid(scan, self._modality, self._segmenter.stage.grid, self._template)
         prediction = self._segmenter.predict(working.volume)
         classes = working.classes_to_native(prediction.probabilities)
 

@@ -55,6 +55,7 @@ class TrainingRun(Generic[Settings]):
             self._request.modality,
             grid,
             store,
+            template=self._request.template,
             labelled_only=isinstance(self.settings, SourceSettings),
             listener=self._request.tell,
         )

@@ -52,7 +52,7 @@ def from_files(paths: Sequence[Path], case: Case) -> Array:
     total = np.zeros((case.shape[0], *heatmap_size(case)), np.float32)
     for path in paths:
         remedy = "save the heatmap as grey values, without the frame under it"
-        maps = read_frames(find_sources(path, echo=True)[0], colour_remedy=remedy).voxels
+        maps = read_frames(find_sources(path, modality="echo")[0], colour_remedy=remedy).voxels
         squeeze = (maps.shape[1] / maps.shape[2]) / (case.shape[1] / case.shape[2])
         if len(maps) not in (1, len(total)) or abs(squeeze - 1) > _ASPECT_TOLERANCE:
             found, wanted = (" x ".join(map(str, s[::-1])) for s in (maps.shape, case.shape))

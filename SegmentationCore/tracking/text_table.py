@@ -64,7 +64,7 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise InputError(f"{path} cannot be opened: check the path.") from error
     if decoded is None:
-        raise InputError(f"{path} is not a text file: export it as CSV or TSV.")
+        raise InputError(f"{path} is not a text file: save it as plain text, such as CSV.")
     return re.sub(r"\r+\n?", "\n", str(decoded).lstrip("\ufeff"))
 
 

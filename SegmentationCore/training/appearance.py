@@ -16,8 +16,10 @@ _DECOYS = 2
 _DARKEST_ORGAN = 0.12
 
 
-def vary_appearance(batch: Batch, random_share: float, random: Randomness) -> Tensor:
-    """The batch's images as another scanner might show them: (B, 3, H, W) in 0..1.
+def vary_appearance(
+    batch: Batch, random_share: float, random: Randomness, *, scanner_effects: bool = True
+) -> Tensor:
+    """The batch's images as another scanner might show them: (B, S, H, W) in 0..1.
 
     About `random_share` of the samples get an altogether random contrast, which leaves the
     network only shape and position to go by.
@@ -26,7 +28,7 @@ def vary_appearance(batch: Batch, random_share: float, random: Randomness) -> Te
     if random_share > 0:
         chosen = random.chance(random_share, len(images), 1, 1, 1)
         images = torch.where(chosen, _random_contrast(batch, random), images)
-    return _scanner_effects(images, random)
+    return _scanner_effects(images, random) if scanner_effects else images
 
 
 def vary_enhancement(batch: Batch, largest: float, random: Randomness) -> Batch:

@@ -75,7 +75,10 @@ class Optimisers:
             torch.optim.RMSprop(others, **options)
             if kind == "rmsprop"
             else torch.optim.AdamW(
-                others, betas=(0.9, 0.99), fused=torch.__version__ >= "2.4", **options
+                others,
+                betas=(0.9, 0.99 if kind == "muon" else 0.999),
+                fused=torch.__version__ >= "2.4",
+                **options,
             )
         ]
         if hidden:

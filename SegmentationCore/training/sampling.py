@@ -14,7 +14,6 @@ from SegmentationCore.settings import TrainingSettings
 from SegmentationCore.training.case_store import CaseStore, StoredCase
 from SegmentationCore.training.randomness import Randomness
 
-_ON_STRUCTURE = 0.65
 _SWELLING = (math.log(0.7), math.log(2.5))
 
 
@@ -22,7 +21,7 @@ _SWELLING = (math.log(0.7), math.log(2.5))
 class Batch:
     """
     Attributes:
-        images: (B, S, H, W) in 0..1: a slice between its two neighbours, or one frame.
+        images: (B, S, H, W) in 0..1: a slice between its two neighbours, or one alone.
         classes: (B, S, H, W), int64, for the same slices.
         known: (B, C), which classes each sample's labels annotate.
         zoom: (B, 2), how much each sample was enlarged along y and x.
@@ -52,7 +51,7 @@ def draw_batch(
     images = torch.zeros(len(cases), len(grid.offsets), *canvas, dtype=torch.float16)
     classes = torch.zeros_like(images, dtype=torch.int16)
     for index, case in enumerate(cases):
-        slices = _choose_slices(case, grid.offsets, random.host)
+        slices = _choose_slices(case, grid.offsets, settings.on_structure, random.host)
         top, left = (
             (outer - inner) // 2 for outer, inner in zip(canvas, case.shape[1:], strict=True)
         )
@@ -76,9 +75,11 @@ def draw_batch(
     )
 
 
-def _choose_slices(case: StoredCase, offsets: tuple[int, ...], host: np.random.Generator) -> Array:
+def _choose_slices(
+    case: StoredCase, offsets: tuple[int, ...], on_structure: float, host: np.random.Generator
+) -> Array:
     # Choosing the structure first gives small ones as many samples as large ones.
-    if case.slices_of and host.random() < _ON_STRUCTURE:
+    if case.slices_of and host.random() < on_structure:
         centre = host.choice(case.slices_of[host.integers(len(case.slices_of))])
     else:
         centre = host.integers(case.shape[0])

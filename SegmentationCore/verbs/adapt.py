@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from SegmentationCore.errors import InputError, Problems
+from SegmentationCore.errors import Problems
 from SegmentationCore.events import Listener, Notice, ignore
 from SegmentationCore.images.cases import assign_classes, case_table, inspect_cases
-from SegmentationCore.images.reading import check_modality
-from SegmentationCore.images.sources import Images
-from SegmentationCore.images.structures import Absent, find_structure, wall_value
+from SegmentationCore.images.reading import check_modality, read_template
+from SegmentationCore.images.sources import Images, Single
+from SegmentationCore.images.structures import Absent, looked_at_value
 from SegmentationCore.models.header import read_description
 from SegmentationCore.models.starters import model_path
 from SegmentationCore.outputs import PathLike
@@ -26,6 +26,7 @@ def adapt(
     gaze: PathLike | Sequence[PathLike] | None = None,
     looked_at: str | int | None = None,
     absent: Absent = (),
+    template: Single | None = None,
     preset: str | None = None,
     minutes: float | None = None,
     seed: int = 0,
@@ -35,8 +36,10 @@ def adapt(
     listener: Listener = ignore,
 ) -> TrainingResult:
     """Adapt a model to your own scans. They need no labels."""
+    scan_modality, problems = check_modality(modality), Problems()
     request = TrainingRequest(
-        modality=check_modality(modality),
+        modality=scan_modality,
+        template=read_template(template, scan_modality, problems),
         out=Path(out).expanduser(),
         preset=preset,
         minutes=minutes,
@@ -46,8 +49,7 @@ def adapt(
         overwrite=overwrite,
         listener=listener,
     )
-    model, problems = model_path(model), Problems()
-    is_echo = request.modality == "echo"
+    model, is_echo = model_path(model), request.modality == "echo"
     request.check("adapt", problems)
     cases = inspect_cases(
         images, labels, request.modality, all_labelled=False, problems=problems, listener=listener
@@ -60,7 +62,7 @@ def adapt(
         structures = description.names
         assign_classes(cases, structures, absent, problems)
         if gaze is not None and is_echo:
-            looked_at_class = _looked_at_class(looked_at, structures)
+            looked_at_class = list(structures).index(looked_at_value(looked_at, structures)) + 1
     if gaze is None and looked_at is not None:
         problems.add("--looked-at describes gaze: pass --gaze too, or neither.")
     elif gaze is not None and not is_echo:
@@ -89,16 +91,3 @@ def adapt(
     from SegmentationCore.runs.adaptation import run_adaptation
 
     return run_adaptation(request, model, cases)
-
-
-def _looked_at_class(looked_at: str | int | None, structures: Mapping[int, str]) -> int:
-    value = (
-        wall_value(structures) if looked_at is None else find_structure(str(looked_at), structures)
-    )
-    if value is None:
-        known = ", ".join(f"{value}={name}" for value, name in structures.items())
-        raise InputError(
-            f"The model has no structure '{looked_at or 'wall'}': pass --looked-at with the one "
-            f"that the reader looked at ({known})."
-        )
-    return list(structures).index(value) + 1

@@ -31,15 +31,13 @@ def evaluate(
 ) -> Evaluation:
     """Score predictions against true labels."""
     json, problems = None if json is None else Path(json).expanduser(), Problems()
-    echo = (
-        check_modality(modality) == "echo"
-        if modality
-        else any(map(_is_echo, (predictions, labels)))
-    )
+    kind = check_modality(modality) if modality else None
+    if kind is None and any(map(_is_echo, (predictions, labels))):
+        kind = "echo"
     found = []
     for images in [labels, predictions] + ([] if against is None else [against]):
         with problems.gather():
-            found.append(find_sources(images, role="labels", echo=echo))
+            found.append(find_sources(images, role="labels", modality=kind))
     if json:
         inputs = [source.path for sources in found for source in sources]
         check_outputs({json: ""}, inputs=inputs, overwrite=overwrite, problems=problems)
@@ -54,7 +52,7 @@ def evaluate(
             names=names,
             label_map=label_map,
             absent=absent,
-            echo=echo,
+            echo=kind == "echo",
             listener=listener,
         )
         for each in found[1:]
@@ -72,7 +70,7 @@ def evaluate(
 
 def _is_echo(images: Images) -> bool:
     """By the first image in a format that volumes have too, so a stray PNG decides nothing."""
-    for echo in (False, True):
+    for modality in (None, "echo"):
         with suppress(InputError):
-            return is_echo(find_sources(images, echo=echo)[0].load())
+            return is_echo(find_sources(images, modality=modality)[0].load())
     return False

@@ -6,8 +6,8 @@ from pathlib import Path
 from SegmentationCore.errors import Problems
 from SegmentationCore.events import Listener, ignore
 from SegmentationCore.images.cases import Case, assign_classes, case_table, inspect_cases
-from SegmentationCore.images.reading import check_modality
-from SegmentationCore.images.sources import Images
+from SegmentationCore.images.reading import check_modality, read_template
+from SegmentationCore.images.sources import Images, Single
 from SegmentationCore.images.structures import Absent, Names, gather_structures
 from SegmentationCore.outputs import PathLike
 from SegmentationCore.results import TrainingResult
@@ -24,6 +24,7 @@ def pretrain(
     absent: Absent = (),
     val_images: Images | None = None,
     val_labels: Images | None = None,
+    template: Single | None = None,
     preset: str | None = None,
     minutes: float | None = None,
     seed: int = 0,
@@ -33,8 +34,10 @@ def pretrain(
     listener: Listener = ignore,
 ) -> TrainingResult:
     """Train a source model on labelled scans."""
+    scan_modality, problems = check_modality(modality), Problems()
     request = TrainingRequest(
-        modality=check_modality(modality),
+        modality=scan_modality,
+        template=read_template(template, scan_modality, problems),
         out=Path(out).expanduser(),
         preset=preset,
         minutes=minutes,
@@ -44,7 +47,6 @@ def pretrain(
         overwrite=overwrite,
         listener=listener,
     )
-    problems = Problems()
     request.check("pretrain", problems)
 
     def inspect(scans: Images, label_files: Images) -> list[Case]:

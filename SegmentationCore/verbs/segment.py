@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from SegmentationCore import tables
 from SegmentationCore.errors import InputError, Problems, Skipped
 from SegmentationCore.events import Listener, ignore, track
-from SegmentationCore.images.reading import check_modality
-from SegmentationCore.images.sources import Images, Source, find_sources
+from SegmentationCore.images.reading import check_modality, read_template
+from SegmentationCore.images.sources import Images, Single, Source, find_sources
 from SegmentationCore.images.writing import SUFFIXES, format_for, image_bytes
 from SegmentationCore.models.description import ModelDescription
 from SegmentationCore.models.header import read_description
@@ -17,7 +17,7 @@ from SegmentationCore.models.starters import model_path
 from SegmentationCore.outputs import PathLike, check_outputs, write_result
 from SegmentationCore.reports.cases_csv import areas_csv_bytes, write_cases_csv
 from SegmentationCore.results import CaseResult, SegmentationResult
-from SegmentationCore.settings import check_device
+from SegmentationCore.settings import Modality, check_device
 
 if TYPE_CHECKING:
     from SegmentationCore.reports.page import CaseFigure
@@ -31,6 +31,7 @@ def segment(
     modality: str | None = None,
     translated: bool = False,
     format: str = "auto",
+    template: Single | None = None,
     device: str = "auto",
     overwrite: bool = False,
     listener: Listener = ignore,
@@ -41,31 +42,29 @@ def segment(
     does not stop the others; `InputError` is raised only if none could be segmented.
     """
     model, problems = model_path(model), Problems()
-    folder, echo = (
-        None if out is None else _Folder(Path(out).expanduser(), format, translated),
-        True,
-    )
+    folder = None if out is None else _Folder(Path(out).expanduser(), format, translated)
+    # Echo takes the most formats, so a bad model brings no complaints about good scans.
+    scan_modality: Modality = "echo"
     with problems.gather():
         description = read_description(model)
         scan_modality = check_modality(modality or description.modality)
         description.check_serves(scan_modality, model)
-        echo = scan_modality == "echo"
-        if translated and echo:
+        registered_to = read_template(template, scan_modality, problems)
+        if translated and scan_modality == "echo":
             problems.add("--translated is for MRI and CT: leave it out for echo.")
     with problems.gather():
         check_device(device)
     with problems.gather():
-        sources = find_sources(images, echo=echo)
+        sources = find_sources(images, modality=scan_modality)
         if folder:
             inputs = [model, *(source.path for source in sources)]
-            check_outputs(
-                folder.plan(sources, echo), inputs=inputs, overwrite=overwrite, problems=problems
-            )
+            outputs = folder.plan(sources, echo=scan_modality == "echo")
+            check_outputs(outputs, inputs=inputs, overwrite=overwrite, problems=problems)
     problems.refuse_if_any()
 
     from SegmentationCore.runs.segmentation import SegmentationRun
 
-    run = SegmentationRun(model, scan_modality, device, listener)
+    run = SegmentationRun(model, scan_modality, registered_to, device, listener)
     cases, figures = [], []
     for source in track(sources, "Segmenting", listener):
         try:

@@ -25,7 +25,7 @@ def test_only_the_models_own_structures_can_be_absent(echo_logic, tmp_path):
     segments.RemoveSegment("Segment_3")
     worklist.close()
     assert absent_in_corrections(worklist.corrections) == [("a", "atrium")]
-    saved = find_sources(worklist.corrections, echo=True)[0].load()
+    saved = find_sources(worklist.corrections, modality="echo")[0].load()
     assert (saved.names, saved.voxels.max()) == ({1: "cavity", 2: "wall", 3: "atrium"}, 2)
 
 

@@ -21,7 +21,7 @@ NAMES = {1: "cavity", 2: "wall", 3: "atrium"}
 
 
 def only(path):
-    (source,) = find_sources(path, echo=True)
+    (source,) = find_sources(path, modality="echo")
     return source
 
 
@@ -135,7 +135,9 @@ def test_a_mask_of_the_cavity_is_not_scored_as_the_wall():
 
 def test_camus_and_hmc_qu_as_distributed(data):
     folder = data / "awkward" / "camus_native"
-    scans, labels = (find_sources(folder, role=role, echo=True) for role in ("scans", "labels"))
+    scans, labels = (
+        find_sources(folder, role=role, modality="echo") for role in ("scans", "labels")
+    )
     assert [f"{scan.name}_gt" for scan in scans] == [label.name for label in labels]
     assert [read_scan(scan, "echo").voxels.shape[0] for scan in scans] == [1, 20]
     assert evaluate(predictions=labels[0].path, labels=labels[0].path).distance_unit == "mm"
@@ -149,7 +151,7 @@ def test_a_folder_for_each_patient_as_in_camus(tmp_path):
         write(tmp_path / f"{name}.png", without_geometry(LABELS[0]))
 
     def names(role):
-        return [source.name for source in find_sources(tmp_path, role=role, echo=True)]
+        return [source.name for source in find_sources(tmp_path, role=role, modality="echo")]
 
     assert (names("scans"), names("labels")) == (["p1_ED", "p2_ED"], ["p1_ED_gt", "p2_ED_gt"])
     write(tmp_path / "own.png", without_geometry(LABELS[0]))

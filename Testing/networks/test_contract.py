@@ -1,11 +1,18 @@
 """What every network must do."""
 
+import math
+
 import pytest
 import torch
 
 from SegmentationCore.networks.decoder import Decoder
 from SegmentationCore.networks.discriminator import Discriminator
 from SegmentationCore.networks.encoder import Encoder
+from SegmentationCore.networks.residual import (
+    ResidualDecoder,
+    ResidualDiscriminator,
+    ResidualEncoder,
+)
 
 WIDTHS = (8, 12, 16)
 
@@ -19,6 +26,20 @@ NETWORKS = {
         [(5, 1)],
     ),
     "discriminator": (lambda: Discriminator(inputs=3, widths=WIDTHS), [(1, 2), (1, 4), (1, 8)]),
+    "residual encoder": (
+        lambda: ResidualEncoder(inputs=3, widths=WIDTHS),
+        [(8, 1), (12, 2), (16, 4)],
+    ),
+    "residual decoder": (
+        lambda: torch.nn.Sequential(
+            ResidualEncoder(inputs=3, widths=WIDTHS), ResidualDecoder(outputs=5, widths=WIDTHS)
+        ),
+        [(5, 1)],
+    ),
+    "residual discriminator": (
+        lambda: ResidualDiscriminator(inputs=3, widths=WIDTHS),
+        [(1, 1), (1, 2), (1, math.inf)],
+    ),
 }
 every_network = pytest.mark.parametrize(("build", "shapes"), NETWORKS.values(), ids=NETWORKS)
 
@@ -32,7 +53,9 @@ def outputs(network, images):
 @pytest.mark.parametrize("size", [(16, 16), (24, 56)])
 def test_any_size_that_halves_evenly(build, shapes, size):
     found = [output.shape for output in outputs(build(), torch.rand(2, 3, *size))]
-    assert found == [(2, channels, size[0] // by, size[1] // by) for channels, by in shapes]
+    assert found == [
+        (2, channels, *(max(side // by, 1) for side in size)) for channels, by in shapes
+    ]
 
 
 @every_network

@@ -1,0 +1,1 @@
+"""Comparing variants of a method over seeds, from a study file."""
