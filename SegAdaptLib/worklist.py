@@ -15,7 +15,8 @@ from SegmentationCore import Image, InputError
 from SegmentationCore.geometry.alignment import on_grid_of
 from SegmentationCore.images.placing import place_labels
 from SegmentationCore.images.reading import read_image, read_labels
-from SegmentationCore.images.sources import Source, find_sources
+from SegmentationCore.images.source import Source
+from SegmentationCore.images.sources import find_sources
 from SegmentationCore.images.structures import renumber
 from SegmentationCore.images.writing import SUFFIXES, format_for, image_bytes
 from SegmentationCore.outputs import is_from_another_input, write_result

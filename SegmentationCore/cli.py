@@ -39,6 +39,7 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "absent": (list[str], "[CASE:]NAME", "A structure that is absent where it is not labelled."),
     "val_images": (Path, "PATH", "Scans on which to score the finished model."),
     "val_labels": (Path, "PATH", "Their label maps."),
+    "series": (str, "TEXT", "In DICOM studies: a series' number, UID or part of its description."),
     "template": (Path, "PATH", "A scan of the same modality, to register the others to."),
     "preset": (str, "fast|full|paper", "By default, fast on a CPU and full on a GPU."),
     "echo": (bool, None, "Show echo with simulated gaze, instead of MRI to CT."),
@@ -49,7 +50,7 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "translated": (bool, None, "Also write source-like images to DIR/translated."),
     "format": (
         str,
-        "auto|nifti|seg.nrrd",
+        "auto|nifti|seg.nrrd|dicom-seg",
         "Of the label maps. auto is PNG for pictures, else NIfTI.",
     ),
     "json": (Path, "FILE", "Also write every score to this file."),

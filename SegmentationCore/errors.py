@@ -28,6 +28,19 @@ def damaged(path: object) -> InputError:
     )
 
 
+@contextmanager
+def refused_if_out_of_memory(origin: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # Torch's allocators raise RuntimeError.
+        if isinstance(error, RuntimeError) and "memory" not in str(error):
+            raise
+        raise InputError(
+            f"{origin} needs more memory than is free: close other programs, or crop it."
+        ) from error
+
+
 def exit_status(error: Exception) -> int:
     return REFUSED if isinstance(error, InputError) else FAILED
 

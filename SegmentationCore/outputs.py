@@ -7,14 +7,17 @@ input it came from. A result may be refreshed while both still match.
 import hashlib
 import os
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
-from SegmentationCore.errors import Problems
+import filelock
+
+from SegmentationCore.errors import InputError, Problems
 
 PathLike = str | os.PathLike[str]
 
-_RECEIPTS = ".segadapt"
+_HIDDEN, _RECEIPT = ".segadapt", ".sha256"
 
 
 def check_outputs(
@@ -43,7 +46,7 @@ def check_outputs(
     for folder in {path.parent for path in outputs}:
         nearest = next(parent for parent in (folder / "_").absolute().parents if parent.exists())
         # Not `tempfile`, which on Windows retries a forbidden folder almost for ever.
-        probe = _partial_path(nearest)
+        probe = nearest / f".{uuid.uuid4().hex}"
         try:
             probe.touch()
             probe.unlink()
@@ -52,42 +55,80 @@ def check_outputs(
 
 
 def is_own_result(path: Path, made_from: str = "") -> bool:
-    receipt = _receipt_path(path)
-    if not (path.is_file() and receipt.is_file()):
-        return False
-    return receipt.read_bytes() == _receipt(path.read_bytes(), made_from)
+    return path.is_file() and _receipt(path.read_bytes(), made_from) in _receipts(path)
 
 
 def is_from_another_input(path: Path, made_from: str) -> bool:
     """Whether its receipt says so, whatever has happened to the file since."""
-    receipt = _receipt_path(path)
-    return (
-        receipt.is_file()
-        and receipt.read_bytes().split()[1:] != _receipt(b"", made_from).split()[1:]
-    )
+    inputs = [receipt.split()[1:] for receipt in _receipts(path)]
+    return bool(inputs) and _receipt(b"", made_from).split()[1:] not in inputs
 
 
 def write_result(path: Path, content: bytes, made_from: str = "") -> None:
-    _write_whole(path, content)
-    _write_whole(_receipt_path(path), _receipt(content, made_from))
+    receipt, receipt_path = _receipt(content, made_from), hidden_path(path, _RECEIPT)
+    with locked(path.parent):
+        # Whenever the process dies, the file that is there has its receipt.
+        earlier = _receipts(path) if path.exists() else []
+        write_whole(receipt_path, b"\n".join([*earlier, receipt]))
+        write_whole(path, content)
+        if earlier:
+            write_whole(receipt_path, receipt)
 
 
-def _write_whole(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = _partial_path(path.parent)
+def write_whole(path: Path, content: bytes) -> None:
+    folder = path.parent.parent if path.parent.name == _HIDDEN else path.parent
+    # Always the same, so that the next write clears away what a killed one left.
+    partial = folder / _HIDDEN / "partial"
+    with locked(folder):
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        except OSError as error:
+            raise OSError(
+                f"{path} could not be written ({error.strerror}): make room, close any program "
+                "that has it open, and run the same command again."
+            ) from error
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Other processes wait to write to the folder."""
+    (hidden := folder / _HIDDEN).mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(hidden.resolve() / "lock", is_singleton=True):
+        yield
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Other runs that aim at this file are refused."""
+    (lock_path := hidden_path(path, ".lock")).parent.mkdir(parents=True, exist_ok=True)
     try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        held = filelock.FileLock(lock_path).acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise InputError(
+            f"{path} is being made by another run: wait for that, or choose another name."
+        ) from error
+    with held:
+        yield
 
 
-def _partial_path(folder: Path) -> Path:
-    return folder / f".{uuid.uuid4().hex}.partial"
+def holds_results(folder: Path) -> bool:
+    return os.path.isdir(folder / _HIDDEN)  # noqa: PTH112 (`Path.is_dir` raises if forbidden)
 
 
-def _receipt_path(path: Path) -> Path:
-    return path.parent / _RECEIPTS / f"{path.name}.sha256"
+def hidden_path(path: Path, ending: str) -> Path:
+    """For what SegAdapt keeps about a result."""
+    return path.parent / _HIDDEN / f"{path.name}{ending}"
+
+
+def _receipts(path: Path) -> list[bytes]:
+    receipt_path = hidden_path(path, _RECEIPT)
+    return receipt_path.read_bytes().splitlines() if receipt_path.is_file() else []
 
 
 def _receipt(content: bytes, made_from: str) -> bytes:

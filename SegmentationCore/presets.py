@@ -98,6 +98,9 @@ PRESETS: dict[type[TrainingSettings], dict[str, dict[str, Any]]] = {
         | _ONE_PLAIN_ROUND
         | {
             "epochs": 20,
+            # The paper picks its checkpoint too, but with target labels.
+            "rounds": 20,
+            "keep": "best",
             "route": "translated",
             "enhancement": 0.0,
             "pseudo_label_weight": 0.0,

@@ -29,6 +29,7 @@ class CaseResult:
 
     Attributes:
         qualities: By structure. `quality` is their mean.
+        series: For a DICOM study, which of its series was used.
         sizes: By structure, in `unit`. For a cine, the mean over its frames.
         areas: For a cine, each structure's size in each frame.
     """
@@ -39,6 +40,7 @@ class CaseResult:
     qualities: dict[str, float] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
     error: str = ""
+    series: str = ""
     sizes: dict[str, float] = field(default_factory=dict)
     unit: SizeUnit = "mL"
     areas: dict[str, list[float]] = field(default_factory=dict)

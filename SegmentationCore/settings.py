@@ -120,6 +120,9 @@ class PretrainSettings(SourceSettings, frozen=True, kw_only=True):
     ] = (0.0, 0.0, 0.0)
     bias_correction: Annotated[bool, _about("Correct MRI's shading with N4.")] = False
     signed_intensities: Annotated[bool, _about("Scale to -1..1 instead of 0..1.")] = False
+    restoring_encoder: Annotated[
+        bool, _about("Also train an encoder that undoes random contrasts, for Et to start from.")
+    ] = False
     dice_weight: Annotated[Weight, _about("Dice, beside the cross-entropy (eq. 4).")] = 1.0
     small_structure_weight: Annotated[
         float, Meta(ge=1, le=1e6), _about("Most weight of a tiny structure in the cross-entropy.")
@@ -141,7 +144,11 @@ class AdaptSettings(SelfTrainingSettings, frozen=True, kw_only=True):
     steps: Count = 1000
     learning_rate: Positive = 5e-4
     random_appearance: Share = 0.5
+    removal: Share = 0.37
     anchor: Share = 0.5
+    restoring_start: Annotated[
+        bool, _about("Start Et from the restoring encoder if the model has one, instead of Es.")
+    ] = True
     route: Annotated[
         Literal["direct", "translated"], _about("Segment by S(Et(x)), or by S(Es(Gs(Et(x)))).")
     ] = "direct"

@@ -61,10 +61,12 @@ def blocks(*values, names=None):
     return Image(voxels, np.diag([1.0, 2.0, 5.0, 1.0]), names=names)
 
 
-def untrained_model():
+def untrained_model(**settings):
     torch.manual_seed(0)
     structures = [Structure(name=f"s{v}", value=v, size=100.0, pieces=1) for v in (1, 2)]
-    return Model.untrained(source_description(structures, "mr", PretrainSettings(**SMALL_MODEL)))
+    return Model.untrained(
+        source_description(structures, "mr", PretrainSettings(**SMALL_MODEL, **settings))
+    )
 
 
 def two_block_store(*, true=True, **options):
@@ -83,6 +85,30 @@ def cine(site="target", seed=50, frames=9):
     """(frames, rows, columns) of half a heartbeat, and its labels."""
     pairs = [echo_phantom(site, seed, squeeze) for squeeze in np.linspace(0, 1, frames)]
     return (np.stack([pair[side].voxels for pair in pairs]) for side in (0, 1))
+
+
+def write_series(folder, image, *, slices=None, series=1, patient="P1", **tags):
+    """One DICOM file for each of these slices, with `tags` set in all."""
+    import pydicom
+    from pydicom.data import get_testdata_file
+
+    folder.mkdir(parents=True, exist_ok=True)
+    affine = np.diag([-1, -1, 1, 1]) @ image.affine
+    header = pydicom.dcmread(get_testdata_file("CT_small.dcm", download=False))
+    header.PatientID, header.StudyInstanceUID = patient, f"1.2.{int.from_bytes(patient.encode())}"
+    header.SeriesNumber, header.SeriesInstanceUID = series, f"{header.StudyInstanceUID}.{series}"
+    header.Rows, header.Columns = image.voxels.shape[1:]
+    header.PixelSpacing = image.spacing[1:].round(6).tolist()
+    directions = (affine[:3, :2] / image.spacing[:0:-1]).T
+    header.ImageOrientationPatient = directions.ravel().round(6).tolist()
+    header.RescaleIntercept = 0
+    header.update(tags)
+    for number, z in enumerate(range(len(image.voxels)) if slices is None else slices, start=1):
+        header.SOPInstanceUID, header.InstanceNumber = f"{header.SeriesInstanceUID}.{z}", number
+        header.ImagePositionPatient = (affine @ [0, 0, z, 1])[:3].round(4).tolist()
+        header.PixelData = image.voxels[z].astype("<i2").tobytes()
+        header.save_as(folder / f"S{series}{patient}_{number * 7919 % 1009}")
+    return folder
 
 
 def write_video(path, frames):

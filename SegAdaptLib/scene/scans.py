@@ -98,6 +98,11 @@ class Scan:
 
     def image(self) -> Image:
         """For a plain volume, the voxels are a view of the node's."""
+        if not self.echo and self._is_mirrored():
+            raise InputError(
+                f"{self.name} is under a transform that swaps left and right: harden the "
+                "transform if it shows the patient as they are, and otherwise remove it."
+            )
         parts = [slicer.util.arrayFromVolume(part) for part in self.parts]
         if len({part.shape for part in parts}) > 1:
             raise InputError(f"The frames of {self.name} differ in size: give one loop at a time.")
@@ -132,6 +137,11 @@ class Scan:
         node = self.add_companion([_volume(part, image.affine) for part in parts], name)
         holder_of(node).SetAttribute(DERIVED, self.name)
         return node
+
+    def _is_mirrored(self) -> bool:
+        transform, middle = self.ijk_to_world, np.array(self.shape[::-1]) / 2
+        centre, *steps = (transform.TransformPoint(middle + step) for step in np.eye(4, 3, -1))
+        return bool(np.linalg.det(np.subtract(steps, centre)) * np.linalg.det(self.affine) < 0)
 
     def _frame_ms(self) -> float | None:
         values = self.index_values

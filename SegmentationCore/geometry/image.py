@@ -56,6 +56,11 @@ class Image:
             return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
         return float(self.spacing[1:].prod()) / 100 if self.spacing_known else 1.0
 
+    def fingerprint(self) -> str:
+        """Of the voxels and of where they lie."""
+        place = repr((self.voxels.shape, np.asarray(self.affine).tolist(), self.kind))
+        return hashlib.sha256((self.digest() + place).encode()).hexdigest()
+
     @property
     def centre(self) -> Array:
         """Of the field of view, in RAS mm."""
@@ -81,3 +86,9 @@ class Image:
 def without_geometry(voxels: Array, *, kind: Kind = "frame", **fields: Any) -> Image:
     """Pixels of unknown size, with the first at the top left as ITK and Slicer place a picture."""
     return Image(voxels, RAS_TO_LPS, kind, spacing_known=False, orientation_known=False, **fields)
+
+
+def shear(affine: Array) -> float:
+    """The largest cosine between two of its axes."""
+    axes = affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0)
+    return float(np.abs(axes.T @ axes - np.eye(3)).max())

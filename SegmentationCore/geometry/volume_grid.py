@@ -15,6 +15,7 @@ from SegmentationCore.geometry.orientation import Orientation, direction_cosines
 from SegmentationCore.geometry.rescaling import Rescaler
 from SegmentationCore.settings import Modality
 
+_MOST_VOXELS = 1 << 29
 _NEGLIGIBLE_TILT = math.sin(math.radians(1))
 
 
@@ -55,6 +56,9 @@ class VolumeGrid:
         self._upright_shape = self._covering(
             np.abs(self._tilt) @ (self._scaled_shape * self._spacing)
         )
+
+        if math.prod(self._upright_shape) > _MOST_VOXELS:
+            raise MemoryError("The working grid is too large.")
 
         # Clipping comes before resampling, so a CT gives the same result as its clipped copy.
         window = IntensityWindow.of(native.voxels, modality, spec.ct_window)

@@ -1,25 +1,25 @@
 """Bare arrays: MATLAB masks as HMC-QU has them, and NumPy files."""
 
-import zlib
 from pathlib import Path
 
 import numpy as np
 
-from SegmentationCore.errors import InputError, damaged
+from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.image import Image, without_geometry
+from SegmentationCore.images.limits import check_size
 from SegmentationCore.images.structures import MASK_VALUE
 
 
 def read_mat(path: Path) -> Image:
     """The file's one array, as (frames, rows, columns). A mask of 0 and 1 becomes 0 and 255."""
-    from scipy.io.matlab import MatReadError, loadmat
+    from scipy.io.matlab import loadmat, whosmat
 
     try:
+        for _, shape, _ in whosmat(path):
+            check_size(shape[::-1], path)
         arrays = [array for name, array in loadmat(path).items() if not name.startswith("__")]
     except NotImplementedError as error:
         raise InputError(f"{path} is a MATLAB 7.3 file: save it again with -v7.") from error
-    except (MatReadError, OSError, ValueError, TypeError, IndexError, zlib.error) as error:
-        raise damaged(path) from error
     if (
         len(arrays) != 1
         or not isinstance(arrays[0], np.ndarray)
@@ -33,7 +33,6 @@ def read_mat(path: Path) -> Image:
 
 
 def read_npy(path: Path) -> Image:
-    try:
-        return without_geometry(np.load(path, allow_pickle=False))
-    except (OSError, EOFError, ValueError) as error:
-        raise damaged(path) from error
+    mapped = np.lib.format.open_memmap(path, "r")
+    check_size(mapped.shape[2::-1] + mapped.shape[3:], path)
+    return without_geometry(np.array(mapped))

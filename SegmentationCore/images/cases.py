@@ -11,7 +11,8 @@ from SegmentationCore.geometry.image import Array, Image
 from SegmentationCore.images.pairing import pair
 from SegmentationCore.images.placing import place_labels
 from SegmentationCore.images.reading import read_labels, read_scan
-from SegmentationCore.images.sources import Images, Source, find_sources
+from SegmentationCore.images.source import Source
+from SegmentationCore.images.sources import Images, find_sources
 from SegmentationCore.images.structures import (
     MASK_VALUE,
     Absent,
@@ -67,13 +68,14 @@ def inspect_cases(
     all_labelled: bool,
     problems: Problems,
     listener: Listener,
+    series: str | None = None,
 ) -> list[Case]:
     """Read every file once, adding whatever is wrong to `problems`."""
     echo = modality == "echo"
     scans: list[Source] = []
     label_files: list[Source] = []
     with problems.gather():
-        scans = find_sources(images, modality=modality)
+        scans = find_sources(images, modality=modality, series=series)
     with problems.gather():
         label_files = (
             [] if labels is None else find_sources(labels, role="labels", modality=modality)
@@ -101,6 +103,10 @@ def inspect_cases(
             problems.add(
                 f"{case.scan.origin} has no labels: add a label file of the same name.", source.name
             )
+    if chosen := [
+        f"{c.scan.name}: {c.scan.series}" for c in cases if c.scan.series.endswith("series)")
+    ]:
+        listener(Notice(f"Series used, which --series changes: {'; '.join(chosen)}."))
     for text in skipped:
         if cases:
             listener(Notice(f"Skipped: {text}"))
@@ -117,7 +123,8 @@ def inspect_labels(source: Source, *, echo: bool) -> tuple[Image, LabelContents]
         {value: count * scale for value, count in counts.items()},
         real_names(image.names),
         listed=tuple(image.names or ()),
-        is_mask=echo and list(counts) == [MASK_VALUE],
+        is_echo=echo,
+        is_mask=list(counts) == [MASK_VALUE],
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from SegmentationCore.errors import InputError, damaged
 from SegmentationCore.geometry.image import Image
 
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
@@ -31,6 +32,18 @@ def is_dicom(file: Path) -> bool:
 
 
 def read_file(path: Path) -> Image:
+    try:
+        return _read_file(path)
+    except (InputError, MemoryError, ImportError):
+        raise
+    except PermissionError as error:
+        raise InputError(f"{path} cannot be opened: check its permissions.") from error
+    # No library lists what a damaged file makes it raise.
+    except Exception as error:
+        raise damaged(path) from error
+
+
+def _read_file(path: Path) -> Image:
     suffix = path.suffix.lower()
     if suffix in PICTURES:
         from SegmentationCore.images.pictures import read_picture

@@ -6,7 +6,7 @@ import numpy as np
 
 from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.image import RAS_TO_LPS, Array, Image
-from SegmentationCore.images.sources import Source
+from SegmentationCore.images.source import Source
 
 _LEAST_PIXELS = 8
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -19,7 +19,7 @@ def is_echo(image: Image) -> bool:
 
 def read_frames(source: Source, *, colour_remedy: str | None = None) -> Image:
     """Grey (frames, rows, columns). Colour is refused if there is a `colour_remedy` to offer."""
-    image = source.load()
+    image = source.read()
     voxels, affine = np.asarray(image.voxels), np.array(image.affine, float)
     if voxels.dtype.kind not in "biuf":
         raise InputError(f"{source.origin} does not hold plain numbers: save it as grey values.")

@@ -1,38 +1,30 @@
 """HMC-QU as distributed: whole videos, masks of one heartbeat, and a sheet that links them."""
 
 import zipfile
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from SegmentationCore.errors import InputError, damaged
 from SegmentationCore.geometry.image import Image
 from SegmentationCore.images.formats import read_file
+from SegmentationCore.images.source import Role, Source
 
 SHEET = "A4C.xlsx"
 
 _NAME, _FIRST_FRAME = "ECHO", "One cardiac-cycle frames"
 
 
-@dataclass(frozen=True)
-class Heartbeat:
-    """`start` counts from 0."""
-
-    name: str
-    video: Path
-    masks: Path
-    start: int
-
-    def frames(self) -> Image:
-        video, count = read_file(self.video), len(read_file(self.masks).voxels)
-        if not 0 <= self.start <= len(video.voxels) - count:
-            raise InputError(
-                f"{self.video} does not have the {count} frames from {self.start + 1} on that "
-                f"{SHEET} and its masks call for: download it again."
-            )
-        return video.with_voxels(video.voxels[self.start : self.start + count].copy())
+def _heartbeat(video: Path, masks: Path, first: int) -> Image:
+    whole, count = read_file(video), len(read_file(masks).voxels)
+    if not 0 <= first - 1 <= len(whole.voxels) - count:
+        raise InputError(
+            f"{video} does not have the {count} frames from {first} on that {SHEET} and its "
+            "masks call for: download it again."
+        )
+    return whole.with_voxels(whole.voxels[first - 1 : first - 1 + count].copy())
 
 
-def labelled_heartbeats(root: Path) -> list[Heartbeat]:
+def labelled_heartbeats(root: Path, role: Role) -> list[Source]:
     import pandas as pd
 
     try:
@@ -43,13 +35,12 @@ def labelled_heartbeats(root: Path) -> list[Heartbeat]:
         raise damaged(root / SHEET) from error
     # The headings take two rows, and the second is no number.
     firsts = pd.to_numeric(sheet[_FIRST_FRAME], errors="coerce").dropna()
-    beats = (
-        Heartbeat(
-            name,
-            root / "HMC-QU" / "A4C" / f"{name}.avi",
-            root / "LV Ground-truth Segmentation Masks" / f"Mask_{name}.mat",
-            int(first) - 1,
-        )
-        for name, first in zip(map(str, sheet[_NAME][firsts.index]), firsts, strict=True)
-    )
-    return [beat for beat in beats if beat.masks.is_file()]
+    found = []
+    for name, first in zip(map(str, sheet[_NAME][firsts.index]), firsts, strict=True):
+        video = root / "HMC-QU" / "A4C" / f"{name}.avi"
+        masks = root / "LV Ground-truth Segmentation Masks" / f"Mask_{name}.mat"
+        if masks.is_file():
+            load = partial(_heartbeat, video, masks, int(first))
+            scan = Source(name, str(video), video, load, (video, masks, root / SHEET))
+            found.append(scan if role == "scans" else Source.of_file(name, masks))
+    return found

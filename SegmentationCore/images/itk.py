@@ -9,17 +9,20 @@ import numpy as np
 import SimpleITK as sitk
 
 from SegmentationCore.colours import class_colour
-from SegmentationCore.errors import InputError, damaged
 from SegmentationCore.geometry.image import RAS_TO_LPS, Array, Image, Kind
+from SegmentationCore.images.limits import check_size
+from SegmentationCore.images.structure_files import add_structure_
 
 _CINE = "SegAdapt_cine"
 
 
 def read_itk(path: Path, image_io: str) -> Image:
-    try:
-        image = sitk.ReadImage(str(path), imageIO=image_io)
-    except RuntimeError as error:
-        raise damaged(path) from error
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(path))
+    reader.SetImageIO(image_io)
+    reader.ReadImageInformation()
+    check_size([*reader.GetSize(), reader.GetNumberOfComponents()], path)
+    image = reader.Execute()
     has_space = image_io != "NrrdImageIO" or image.HasMetaDataKey("NRRD_space")
     return replace(from_simpleitk(image, str(path)), orientation_known=has_space)
 
@@ -91,12 +94,6 @@ def _flatten_layers(
     voxels = np.zeros(layers.shape[:3], np.uint16)
     names: dict[int, str] = {}
     for (layer, value), name in segments.items():
-        mask = layers[..., layer] == value
-        if taken := int(voxels[mask].max(initial=0)):
-            raise InputError(
-                f"{origin} has segments that overlap ('{name}' and '{names[taken]}'): "
-                "subtract one from the other in Segment Editor."
-            )
         unique = max(names) + 1 if value in names else value
-        voxels[mask], names[unique] = unique, name
+        add_structure_(voxels, names, layers[..., layer] == value, name, unique, origin)
     return voxels, names

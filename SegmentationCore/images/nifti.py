@@ -1,42 +1,37 @@
 """NIfTI, through nibabel and a fast gzip."""
 
+import math
 from pathlib import Path
 
 import msgspec
-import nibabel
 import numpy as np
-from isal import igzip, isal_zlib
+from isal import igzip
 from nibabel.nifti1 import Nifti1Extension, Nifti1Header, Nifti1Image
-from nibabel.nifti2 import Nifti2Image
+from nibabel.nifti2 import Nifti2Header, Nifti2Image
 
-from SegmentationCore.errors import damaged
-from SegmentationCore.geometry.image import RAS_TO_LPS, Array, Image
+from SegmentationCore.geometry.image import RAS_TO_LPS, Array, Image, shear
+from SegmentationCore.images.limits import check_size
 
 _SCANNER_SPACE = 1
+_ITK_SHEAR = 1e-4
 _NAMES = b"SegAdapt label names: "
 _CINE = b"SegAdapt cine: the third axis is time"
+_MOST_HEADER = 1 << 27
 _SPATIAL_UNIT_BITS = 0b111
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}
-_GzipError: type[Exception] = isal_zlib.error  # type: ignore[assignment]
 
 
 def read_nifti(path: Path) -> Image:
-    try:
-        content = path.read_bytes()
-        if path.suffix.lower() == ".gz":
-            content = igzip.decompress(content)
-        is_version_2 = Nifti2Image.header_class.may_contain_header(content)
-        nifti = (Nifti2Image if is_version_2 else Nifti1Image).from_bytes(content)
-        return from_nibabel(nifti)
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        _GzipError,
-        nibabel.spatialimages.HeaderDataError,
-        nibabel.wrapstruct.WrapStructError,
-    ) as error:
-        raise damaged(path) from error
+    with igzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        start = file.read(Nifti2Header.sizeof_hdr)
+        kind = Nifti2Image if Nifti2Header.may_contain_header(start) else Nifti1Image
+        header = kind.header_class(start[: kind.header_class.sizeof_hdr], check=False)
+        check_size(shape := header.get_data_shape(), path)
+        voxel_bytes = math.prod(shape) * header.get_data_dtype().itemsize
+        file.seek(0)
+        # A little past the voxels, where gzip has its checksum.
+        content = file.read(min(header.get_data_offset(), _MOST_HEADER) + voxel_bytes + len(start))
+    return from_nibabel(kind.from_bytes(content))
 
 
 def from_nibabel(nifti: Nifti1Image) -> Image:
@@ -57,10 +52,10 @@ def from_nibabel(nifti: Nifti1Image) -> Image:
     )
 
 
-def nifti_gz_bytes(image: Image) -> bytes:
+def nifti_gz_bytes(image: Image, *, with_qform: bool = True) -> bytes:
     nifti = Nifti1Image(image.voxels.T, image.affine, dtype=image.voxels.dtype)
     nifti.set_sform(image.affine, _SCANNER_SPACE)
-    nifti.set_qform(image.affine, _SCANNER_SPACE)
+    nifti.set_qform(image.affine, _SCANNER_SPACE * with_qform)
     nifti.header.set_xyzt_units("mm" if image.spacing_known else "unknown")
     if image.kind == "cine":
         nifti.header.extensions.append(Nifti1Extension("comment", _CINE))
@@ -72,13 +67,22 @@ def nifti_gz_bytes(image: Image) -> bytes:
 
 def _affine(header: Nifti1Header) -> Array:
     """Choose between the two transforms as ITK does, so that results fit the scan in Slicer."""
-    if header["sform_code"] == _SCANNER_SPACE or (
-        header["sform_code"] and not header["qform_code"]
-    ):
+    if header["sform_code"] and (not header["qform_code"] or _prefers_sform(header)):
         return np.array(header.get_sform())
     if header["qform_code"]:
         return np.array(header.get_qform())
     return np.asarray(RAS_TO_LPS @ np.diag([*np.abs(header["pixdim"][1:4]), 1]))
+
+
+def _prefers_sform(header: Nifti1Header) -> bool:
+    sform = header.get_sform()
+    if header["sform_code"] != _SCANNER_SPACE or not np.linalg.det(np.nan_to_num(sform[:3, :3])):
+        return False
+    if shear(sform) < _ITK_SHEAR:
+        return True
+    # ITK takes the qform. Where that only approximates the sform, a result gets the same two.
+    (nearest := Nifti1Header()).set_qform(sform)
+    return bool(np.allclose(nearest.get_qform(), header.get_qform(), atol=1e-2))
 
 
 def _comment(header: Nifti1Header, prefix: bytes) -> bytes | None:

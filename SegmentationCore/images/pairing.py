@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from SegmentationCore.errors import Problems
-from SegmentationCore.images.sources import LABEL_AFFIX, Source
+from SegmentationCore.images.naming import LABEL_AFFIX, are_structures
+from SegmentationCore.images.source import Source
+from SegmentationCore.images.structure_files import from_structure_files
 
 
 def pair(
@@ -17,6 +19,8 @@ def pair(
         numbers = [re.findall(r"\d+", _stem(source)) for source in (*images, *labels)]
         if numbers[0] == numbers[1] or not all(numbers) or None in (images[0].path, labels[0].path):
             return {images[0].name: labels[0]}
+    if len(images) == 1 and _are_structure_files(labels, images[0]):
+        return {images[0].name: from_structure_files(images[0].name, labels)}
     exact = {image.name.casefold(): [image] for image in images}
     by_stem = defaultdict(list)
     for image in images:
@@ -34,6 +38,13 @@ def pair(
         else:
             paired[matches[0].name] = label
     return paired
+
+
+def _are_structure_files(labels: Sequence[Source], image: Source) -> bool:
+    folders = {label.path and label.path.parent for label in labels}
+    stems = list(map(_stem, labels))
+    are_together = len(labels) > 1 and len(folders) == 1 and None not in folders
+    return are_together and _stem(image) not in stems and are_structures(stems)
 
 
 def _stem(source: Source) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image as Picture
 from PIL import ImageOps, PngImagePlugin
 
-from SegmentationCore.errors import damaged
+from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.image import Image, without_geometry
 
 _NAMES_KEY = "SegAdapt label names"
@@ -20,8 +20,8 @@ def read_picture(path: Path) -> Image:
         with Picture.open(path) as file:
             picture = ImageOps.exif_transpose(file)
         names = msgspec.json.decode(picture.info.get(_NAMES_KEY, "{}"), type=dict[int, str])
-    except (OSError, SyntaxError, ValueError, Picture.DecompressionBombError) as error:
-        raise damaged(path) from error
+    except Picture.DecompressionBombError as error:
+        raise InputError(f"{path} is too large for a frame: crop it.") from error
     if picture.mode in ("L", "I", "I;16", "F") or _is_coloured_label_map(picture):
         return without_geometry(np.asarray(picture), names=names or None)
     return without_geometry(np.asarray(picture.convert("RGBA"))[..., :3], names=names or None)

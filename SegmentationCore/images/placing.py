@@ -7,7 +7,7 @@ import numpy as np
 from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.alignment import lies_on
 from SegmentationCore.geometry.image import Image
-from SegmentationCore.images.sources import Source
+from SegmentationCore.images.source import Source
 
 
 def place_labels(labels: Image, label_file: Source, image: Image, image_file: Source) -> Image:

@@ -8,12 +8,13 @@ import numpy as np
 from SegmentationCore.errors import InputError, Problems
 from SegmentationCore.geometry.image import Array, Image
 from SegmentationCore.images.frames import read_frames
-from SegmentationCore.images.sources import Single, Source, find_sources
+from SegmentationCore.images.source import Source
+from SegmentationCore.images.sources import Single, find_sources
 from SegmentationCore.settings import Modality
 
 MAX_LABELS = 1000
 _MAX_ECHO_LABELS = 32
-_MAX_EXTENT_MM = 3000
+_MAX_EXTENT_MM, _MAX_WIDTH_MM = 3000, 1500
 _LEAST_EXTENT_MM = 10
 # Fat and air lie below this in CT. MRI has hardly any values that negative.
 _FAT_HU = -60
@@ -37,6 +38,11 @@ def read_scan(source: Source, modality: Modality) -> Image:
     if modality != "echo" and not _LEAST_EXTENT_MM <= extent.max() <= _MAX_EXTENT_MM:
         raise InputError(
             f"{source.origin} is {extent.max():.4g} mm across, which no patient is: "
+            "correct the spacing in its header."
+        )
+    if modality != "echo" and np.median(extent) > _MAX_WIDTH_MM:
+        raise InputError(
+            f"{source.origin} is {np.median(extent):.4g} mm wide, which no scanner is: "
             "correct the spacing in its header."
         )
     sample = _sample(image.voxels)
@@ -107,7 +113,7 @@ def read_labels(source: Source, *, echo: bool = False) -> tuple[Image, dict[int,
 
 
 def _read_volume(source: Source) -> Image:
-    image = source.load()
+    image = source.read()
     voxels, affine = np.asarray(image.voxels), np.asarray(image.affine, float)
     if image.kind != "volume" or voxels.ndim != 3 or min(voxels.shape) < 2:
         size = " x ".join(map(str, voxels.shape[::-1]))

@@ -26,7 +26,7 @@ class LabelContents:
         sizes: For each value that has voxels: mL, or pixels in each frame that shows anything.
         names: The meaningful names in its header.
         listed: Every value in its header, with or without voxels or a meaningful name.
-        is_mask: Whether it is echo with nothing but 0 and 255.
+        is_mask: Whether it has nothing but 0 and 255.
     """
 
     origin: str
@@ -34,6 +34,7 @@ class LabelContents:
     names: dict[int, str]
     listed: tuple[int, ...] = ()
     is_mask: bool = False
+    is_echo: bool = False
 
 
 def real_names(names: Mapping[int, str] | None) -> dict[int, str]:
@@ -78,6 +79,10 @@ def parse_names(names: Names | None, values: Collection[int]) -> dict[int, str]:
 
 def gather_structures(files: Sequence[LabelContents], names: Names | None) -> dict[int, str]:
     """The name of each structure in a set of label files, by the value that stands for it."""
+    others = {value for file in files if not file.is_mask for value in file.sizes}
+    if others == {1} and not files[0].is_echo:
+        # Masks of 0 and 255 are the same as the others' of 0 and 1.
+        files = [file for file in files if file.names or not file.is_mask]
     values = {value for file in files for value in file.sizes}
     structures = parse_names(names, values)
     for file in files:
@@ -92,7 +97,8 @@ def gather_structures(files: Sequence[LabelContents], names: Names | None) -> di
 def match_values(file: LabelContents, structures: Mapping[int, str]) -> dict[int, int | None]:
     """For each value in the file, the value of its structure: by name if both sides have one."""
     if file.is_mask and not file.names and MASK_VALUE not in structures:
-        return {MASK_VALUE: wall_value(structures)}
+        only = next(iter(structures)) if len(structures) == 1 else None
+        return {MASK_VALUE: wall_value(structures) if file.is_echo else only}
     by_name = {name_key(name): value for value, name in real_names(structures).items()}
     named = {v: by_name.get(name_key(n)) for v, n in file.names.items() if v in file.sizes}
     matches: dict[int, int | None] = {}

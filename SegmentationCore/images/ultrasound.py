@@ -10,10 +10,13 @@ import pydicom
 from SegmentationCore.errors import Skipped
 from SegmentationCore.geometry.image import RAS_TO_LPS, Image, without_geometry
 from SegmentationCore.images.dicom import read_header, read_pixels
+from SegmentationCore.images.limits import check_size
 
 _TAGS = [
     "Modality",
     "Rows",
+    "Columns",
+    "NumberOfFrames",
     "ImageType",
     "SequenceOfUltrasoundRegions",
     "PixelSpacing",
@@ -32,6 +35,7 @@ def read_ultrasound(path: Path) -> Image:
     header = read_header(path, _TAGS)
     if other := _other_than_tissue(header):
         raise Skipped(f"{path} is {other}, not a plain 2D echo.")
+    check_size([header.get(tag) or 1 for tag in ("Columns", "Rows", "NumberOfFrames")], path)
     pixels = read_pixels(path)
     if len(pixels) == 1:
         image = without_geometry(pixels[0])

@@ -21,7 +21,7 @@ class Predictor:
     def __init__(self, networks: nn.ModuleDict, stage: Stage, device: Device) -> None:
         self.stage = stage
         self._networks = device.place(networks).eval()
-        self._device = device
+        self._device, self._batch = device, _GPU_BATCH if device.is_gpu else _CPU_BATCH
 
     def probabilities(self, volume: Tensor, slices: Sequence[int] | None = None) -> Tensor:
         """(Z, Y, X) in 0..1, or just some slices of it, to (C, Z, Y, X)."""
@@ -52,18 +52,27 @@ class Predictor:
         route: Route,
         finish: Callable[[Tensor], Tensor],
     ) -> Tensor:
-        batch = _GPU_BATCH if self._device.is_gpu else _CPU_BATCH
         offsets = torch.tensor(self.stage.grid.offsets)
-        result = torch.empty(0)
-        for start in range(0, len(slices), batch):
-            stacks = torch.tensor(slices[start : start + batch])[:, None] + offsets
-            values = self._device.feed(volume[stacks.clamp(0, len(volume) - 1)])
-            values = for_networks(values, self.stage.grid)
-            with self._device.autocast():
-                for name in route:
-                    values = self._networks[name](values)
-            finished = finish(values.float()).transpose(0, 1)
+        result, start = torch.empty(0), 0
+        while start < len(slices):
+            stacks = torch.tensor(slices[start : start + self._batch])[:, None] + offsets
+            try:
+                values = self._through(route, volume[stacks.clamp(0, len(volume) - 1)])
+                finished = finish(values.float()).transpose(0, 1)
+            except torch.cuda.OutOfMemoryError:
+                if self._batch == 1:
+                    raise
+                self._batch //= 2
+                continue
             if not len(result):
                 result = torch.empty(len(finished), len(slices), *volume.shape[1:])
-            result[:, start : start + batch] = finished.cpu()
+            result[:, start : start + len(stacks)] = finished.cpu()
+            start += len(stacks)
         return result
+
+    def _through(self, route: Route, images: Tensor) -> Tensor:
+        values = for_networks(self._device.feed(images), self.stage.grid)
+        with self._device.autocast():
+            for name in route:
+                values = self._networks[name](values)
+        return values

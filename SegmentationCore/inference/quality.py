@@ -12,16 +12,18 @@ from torch import Tensor
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.geometry.shape import thickness
 from SegmentationCore.inference.cleanup import most_probable
+from SegmentationCore.inference.cut_off import CUT_SECTION
 from SegmentationCore.inference.pieces import Expected, main_pieces
+
+CUT_OFF = "cut off by the scan"
 
 _ODD_SIZE_RATIO = 2.5
 # Even where a network is sure, its edges and a reader's differ by about this many pixels.
 _EDGE_ERROR = 0.75
 _DOUBTFUL = 0.65
-# A tip that touches the last slice is not worth a flag. This is a share of the widest section.
-_CUT_SECTION = 0.25
 _LOOK_ALIKE_DICE, _LOOK_ALIKE_PROBABILITY, _LOOK_ALIKE_SIZE = 0.75, 0.95, 0.5
 _SMALLEST_BODY = 0.25
+_LEAST_FOUND, _SURE_OF_A_TIP = 0.1, 0.9
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def judge(probabilities: Tensor, anatomy: Sequence[Expected]) -> Quality:
         outline = signs.dice_without_strays * signs.clear_of_edges
         scores[index - 1] = outline * plausibility
         if signs.is_cut_off and not is_frame:
-            flags.append(f"{structure.name}: cut off by the scan")
+            flags.append(f"{structure.name}: {CUT_OFF}")
         if oddness > _ODD_SIZE_RATIO:
             measure = "area" if is_frame else "volume"
             flags.append(f"{structure.name}: {signs.size_ratio:.0%} of the usual {measure}")
@@ -105,7 +107,7 @@ def _signs(probability: Tensor, mask: Array, box: tuple[slice, ...], expected: E
         probability=overlap / size,
         size_ratio=size / expected.voxels,
         clear_of_edges=1 / (1 + 2 * _EDGE_ERROR / thickness(kept, (math.inf, 1, 1))),
-        is_cut_off=bool(max(at_ends) > _CUT_SECTION * sections.max()),
+        is_cut_off=bool(max(at_ends) > CUT_SECTION * sections.max()),
     )
 
 
@@ -114,6 +116,8 @@ def _look_alikes(found: dict[int, _Signs], anatomy: Sequence[Expected]) -> tuple
 
     Small means for this body, so a child keeps its organs. Thin structures are often both.
     """
+    if _shows_none(found, anatomy):
+        return tuple(found)
     ratios = [signs.size_ratio for signs in found.values()]
     body = min(max(statistics.median_high(ratios or [1.0]), _SMALLEST_BODY), 1)
     return tuple(
@@ -124,6 +128,20 @@ def _look_alikes(found: dict[int, _Signs], anatomy: Sequence[Expected]) -> tuple
         and signs.size_ratio < min(_LOOK_ALIKE_SIZE, anatomy[index - 1].small_ratio) * body
         and not (signs.is_cut_off or anatomy[index - 1].is_thin)
         and anatomy[index - 1].pieces is not None
+    )
+
+
+def _shows_none(found: dict[int, _Signs], anatomy: Sequence[Expected]) -> bool:
+    """In a scan of another part of the body, little is found, and none of it surely.
+
+    The tip of an organ at the end of a scan is never quite sure.
+    """
+    voxels = sum(signs.size_ratio * anatomy[index - 1].voxels for index, signs in found.items())
+    least = _LEAST_FOUND * sum(each.small_ratio * each.voxels for each in anatomy)
+    return voxels < least and not any(
+        signs.probability >= (_SURE_OF_A_TIP if signs.is_cut_off else _LOOK_ALIKE_PROBABILITY)
+        or anatomy[index - 1].pieces is None
+        for index, signs in found.items()
     )
 
 

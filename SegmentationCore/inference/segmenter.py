@@ -13,6 +13,7 @@ from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.prediction import Predictor
 from SegmentationCore.inference.quality import Quality, judge, over_frames
 from SegmentationCore.inference.steadiness import steady_
+from SegmentationCore.inference.turning import wrong_way_round
 from SegmentationCore.models.model import Model
 from SegmentationCore.settings import Modality
 
@@ -29,6 +30,9 @@ class Segmenter(Predictor):
     def __init__(self, model: Model, modality: Modality, device: Device) -> None:
         super().__init__(model.networks, model.description.stage_for(modality), device)
         self._anatomy = expected_anatomy(model.description)
+
+    def wrong_way_round(self, frames: Tensor) -> str:
+        return wrong_way_round(self, frames, self._anatomy)
 
     def predict(self, volume: Tensor) -> Prediction:
         probabilities = self.probabilities(volume)

@@ -12,6 +12,7 @@ from SegmentationCore.inference.prediction import Predictor
 _GAMMA = 0.7
 # About half of what training varies.
 _TURN, _ZOOM = math.radians(8), 1.15
+POSES = [(0.0, 1.0)] + [(turn, zoom) for turn in (-_TURN, _TURN) for zoom in (1 / _ZOOM, _ZOOM)]
 
 
 def mean_over_views(predictor: Predictor, volume: Tensor) -> Tensor:
@@ -22,9 +23,8 @@ def mean_over_views(predictor: Predictor, volume: Tensor) -> Tensor:
 
 
 def _over_poses(predictor: Predictor, frame: Tensor) -> Tensor:
-    poses = [(0.0, 1.0)] + [(turn, zoom) for turn in (-_TURN, _TURN) for zoom in (1 / _ZOOM, _ZOOM)]
-    turns, zooms = torch.tensor(poses).T
-    posed = _moved(frame.expand(len(poses), 1, -1, -1), turns, zooms)
+    turns, zooms = torch.tensor(POSES).T
+    posed = _moved(frame.expand(len(POSES), 1, -1, -1), turns, zooms)
     probabilities = predictor.probabilities(posed[:, 0]).transpose(0, 1)
     total = _moved(probabilities, -turns, 1 / zooms).sum(dim=0)
     # A pose that cuts off a corner has no say there.

@@ -11,7 +11,7 @@ from SegmentationCore.images.cases import inspect_labels
 from SegmentationCore.images.pairing import pair
 from SegmentationCore.images.placing import place_labels
 from SegmentationCore.images.reading import read_labels
-from SegmentationCore.images.sources import Source
+from SegmentationCore.images.source import Source
 from SegmentationCore.images.structures import Absent, LabelContents, Names, parse_absent, renumber
 from SegmentationCore.metrics.case import score_case
 from SegmentationCore.metrics.matching import LabelMap, Matching, match_labels
@@ -46,7 +46,8 @@ def compare(
         listener(Notice(f"Not scored, for want of labels: {', '.join(skipped)}."))
 
     matching = match_labels(*zip(*contents, strict=True), names=names, label_map=label_map)
-    if any(true.is_mask and not true.names for _, true in contents) and not (label_map or names):
+    has_masks = echo and any(true.is_mask and not true.names for _, true in contents)
+    if has_masks and not (label_map or names):
         listener(Notice("Masks of 0 and 255 are taken for the wall. For another, use --label-map."))
     values, titles = list(matching.structures), list(matching.structures.values())
     declared = parse_absent(absent, [source.name for source, _ in pairs], matching.structures)

@@ -14,6 +14,7 @@ FORMAT_VERSION = 1
 
 SOURCE_ENCODER = "source_encoder"
 SOURCE_GENERATOR = "source_generator"
+RESTORING_ENCODER = "restoring_encoder"
 TARGET_ENCODER = "target_encoder"
 TARGET_GENERATOR = "target_generator"
 ENCODER = "encoder"
@@ -35,7 +36,7 @@ class Structure(msgspec.Struct, frozen=True, kw_only=True):
     """
 
     name: str
-    value: Count
+    value: Annotated[int, Meta(ge=1, lt=2**32)]
     size: Annotated[float, Meta(gt=0)]
     small_size: Annotated[float, Meta(gt=0)] | None = None
     pieces: Count | None
@@ -104,7 +105,7 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int
     modality: Modality
     source_modality: Modality
-    structures: Annotated[tuple[Structure, ...], Meta(min_length=1)]
+    structures: Annotated[tuple[Structure, ...], Meta(min_length=1, max_length=1000)]
     networks: Annotated[dict[str, NetworkSpec], Meta(max_length=32)]
     stages: Annotated[tuple[Stage, ...], Meta(min_length=1, max_length=1)]
     lineage: tuple[TrainingRecord, ...]
@@ -121,6 +122,27 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
             raise ValueError("a network is missing")
         if self.networks[SEGMENTER].channels != len(self.names) + 1:
             raise ValueError("the segmenter does not fit the structures")
+        if len({structure.value for structure in self.structures}) < len(self.structures):
+            raise ValueError("two structures share a value")
+        self._check_networks_fit(self.stages[0])
+
+    def _check_networks_fit(self, stage: Stage) -> None:
+        grid, segmenter = stage.grid, self.networks[SEGMENTER]
+        possible = [Stage(grid=grid, route=(ENCODER, SEGMENTER))]
+        multiple = 1 << segmenter.levels[-1]
+        fits = not any(size % multiple for size in grid.window)
+        if not isinstance(grid, FrameGridSpec):
+            encoders = (SOURCE_ENCODER, TARGET_ENCODER)
+            possible = [translated_stage(grid), *(direct_stage(grid, each) for each in encoders)]
+            fits = grid.multiple == multiple and grid.ct_window[0] < grid.ct_window[1]
+        for name, spec in self.networks.items():
+            kind = "encoder" if name.endswith(ENCODER) else "decoder"
+            channels = segmenter.channels if name == SEGMENTER else len(grid.offsets)
+            wanted = msgspec.structs.replace(segmenter, kind=kind, channels=channels)
+            is_judge = name.endswith(DISCRIMINATOR) and spec.kind == "discriminator"
+            fits &= spec.channels == channels if is_judge else spec == wanted
+        if stage not in possible or not fits:
+            raise ValueError("the networks do not fit each other or the grid")
 
     @property
     def names(self) -> dict[int, str]:

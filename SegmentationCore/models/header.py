@@ -1,5 +1,7 @@
 """Reading a model file's description, without torch."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -30,7 +32,19 @@ def read_description(path: Path) -> ModelDescription:
             raise InputError(f"{path} was made by a newer SegAdapt: upgrade to open it.")
         return msgspec.json.decode(text, type=ModelDescription)
     except (SafetensorError, OSError, KeyError, msgspec.DecodeError) as error:
+        if _is_pickled(path):
+            raise InputError(
+                f"{path} is a pickled model, which could run code and is never opened: "
+                "give a file written by pretrain or adapt."
+            ) from error
         raise not_a_model(path) from error
+
+
+def _is_pickled(path: Path) -> bool:
+    """As `torch.save` writes it, now or formerly."""
+    with suppress(OSError), path.open("rb") as file:
+        return bool(re.match(rb"PK\x03\x04|\x80[\x02-\x05].{6}[^{]", file.read(9), re.DOTALL))
+    return False
 
 
 def not_a_model(path: Path) -> InputError:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+import torch
 from torch import Tensor
 
 from SegmentationCore.geometry.grid_spec import VolumeGridSpec
@@ -13,6 +14,7 @@ from SegmentationCore.losses.segmentation import segmentation_losses
 from SegmentationCore.models.description import (
     DISCRIMINATOR,
     FORMAT_VERSION,
+    RESTORING_ENCODER,
     SEGMENTER,
     SOURCE_ENCODER,
     SOURCE_GENERATOR,
@@ -30,6 +32,7 @@ from SegmentationCore.training.sampling import Batch
 
 _DISCRIMINATOR_WIDTHS = (16, 24, 32, 48)
 _PAPER_LEVELS = 5
+_RESTORED_SHARE, _RESTORED_IMAGE_WEIGHT = 0.85, 10.0
 
 
 def source_grid(settings: PretrainSettings) -> VolumeGridSpec:
@@ -63,7 +66,8 @@ def source_description(
             SEGMENTER: spec(kind="decoder", channels=len(structures) + 1),
             SOURCE_GENERATOR: spec(kind="decoder"),
             DISCRIMINATOR: spec(kind="discriminator", widths=judging),
-        },
+        }
+        | ({RESTORING_ENCODER: spec(kind="encoder")} if settings.restoring_encoder else {}),
         stages=(direct_stage(grid, SOURCE_ENCODER),),
         lineage=(),
         licence=settings.licence,
@@ -85,6 +89,8 @@ class Pretraining:
             "reconstruction": settings.reconstruction_weight,
             "adversarial": settings.adversarial_weight,
             "discriminator": 1.0,
+            "restored_labels": 1.0,
+            "restored_image": _RESTORED_IMAGE_WEIGHT,
         }
         self._settings, self._grid = settings, model.description.stages[0].grid
 
@@ -107,7 +113,7 @@ class Pretraining:
         discriminator = self.trained[DISCRIMINATOR]
         fooled = discriminator.requires_grad_(False)(restored)
         discriminator.requires_grad_(True)
-        return {
+        losses = {
             "cross_entropy": cross_entropy,
             "dice": dice,
             "reconstruction": reconstruction_loss(restored, clean),
@@ -115,4 +121,26 @@ class Pretraining:
             "discriminator": discriminator_loss(
                 discriminator(clean), discriminator(restored.detach())
             ),
+        }
+        if self._settings.restoring_encoder:
+            losses |= self._restoring_losses(batch, clean, random)
+        return losses
+
+    def _restoring_losses(
+        self, batch: Batch, clean: Tensor, random: Randomness
+    ) -> dict[str, Tensor]:
+        """They reach only the restoring encoder, so the source model stays as it would be."""
+        varied = for_networks(vary_appearance(batch, _RESTORED_SHARE, random), self._grid)
+        features = self.trained[RESTORING_ENCODER](
+            varied.contiguous(memory_format=torch.channels_last)
+        )
+        segmenter, generator = (
+            self.trained[name].requires_grad_(False) for name in (SEGMENTER, SOURCE_GENERATOR)
+        )
+        cross_entropy, dice = segmentation_losses(segmenter(features), batch.target, batch.known)
+        restored = generator(first_samples(features, len(clean)))
+        self.trained.requires_grad_(True)
+        return {
+            "restored_labels": cross_entropy + dice,
+            "restored_image": reconstruction_loss(restored, clean),
         }

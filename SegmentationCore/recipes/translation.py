@@ -16,6 +16,7 @@ from SegmentationCore.losses.reconstruction import identity_loss, reconstruction
 from SegmentationCore.losses.segmentation import segmentation_losses
 from SegmentationCore.models.description import (
     DISCRIMINATOR,
+    RESTORING_ENCODER,
     SEGMENTER,
     SOURCE_ENCODER,
     SOURCE_GENERATOR,
@@ -35,14 +36,16 @@ from SegmentationCore.training.sampling import Batch
 _PRIOR_UPDATE = 0.01
 
 
-def with_target_networks(model: Model, modality: Modality, route: str = "direct") -> Model:
+def with_target_networks(model: Model, modality: Modality, settings: AdaptSettings) -> Model:
     """A copy with Et and Gt, started from the networks that serve the modality so far."""
     description = model.description
     stage = description.stage_for(modality)
     starts = {TARGET_ENCODER: SOURCE_ENCODER, TARGET_GENERATOR: SOURCE_GENERATOR}
+    if settings.restoring_start and RESTORING_ENCODER in description.networks:
+        starts[TARGET_ENCODER] = RESTORING_ENCODER
     if TARGET_ENCODER in stage.route:
         starts = {}
-    grid = stage.grid
+    grid, route = stage.grid, settings.route
     stage = direct_stage(grid, TARGET_ENCODER) if route == "direct" else translated_stage(grid)
     origins = {name: name for name in description.networks} | starts
     return Model(
@@ -79,6 +82,7 @@ class Translation:
         self._segmenter = cast(Decoder, model.networks[SEGMENTER])
         prototypes = self._segmenter.prototypes()
         self._class_prior = torch.full_like(prototypes[:, 0], 1 / len(prototypes))
+        self.trained.register_buffer("class_prior", self._class_prior)
 
     def inputs(self, batch: Batch, random: Randomness) -> Tensor:
         batch = vary_enhancement(batch, self._settings.enhancement, random)

@@ -5,7 +5,7 @@ import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from SegmentationCore.outputs import is_own_result, write_result
+from SegmentationCore.outputs import is_own_result, locked, write_result
 from SegmentationCore.results import CaseResult
 
 Row = dict[str, str | float | None]
@@ -15,8 +15,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def write_cases_csv(path: Path, cases: Sequence[CaseResult]) -> None:
     """Rows of earlier runs stay, as their results do."""
-    rows = read_cases_csv(path) | {case.name: _row(case) for case in cases}
-    write_result(path, csv_bytes(list(rows.values())))
+    with locked(path.parent):
+        rows = read_cases_csv(path) | {case.name: _row(case) for case in cases}
+        write_result(path, csv_bytes(list(rows.values())))
 
 
 def read_cases_csv(path: Path) -> dict[str, dict[str, str]]:
@@ -66,6 +67,7 @@ def _row(case: CaseResult) -> dict[str, str]:
         "quality": "" if case.quality is None else f"{case.quality:.3f}",
         "flags": "; ".join(case.flags),
         "error": case.error,
+        **({"series": case.series} if case.series else {}),
         **_sizes(case.sizes, case.unit),
         **_sizes({name: min(areas) for name, areas in case.areas.items()}, f"min_{case.unit}"),
         **_sizes({name: max(areas) for name, areas in case.areas.items()}, f"max_{case.unit}"),

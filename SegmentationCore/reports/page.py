@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib import resources
 
-import jinja2
-
 from SegmentationCore.colours import class_colour
 from SegmentationCore.models.description import ModelDescription
 from SegmentationCore.settings import Modality
@@ -62,6 +60,8 @@ def study_report_bytes(
 
 
 def _render(names: Iterable[str], **fields: object) -> bytes:
+    import jinja2
+
     source = resources.files(__package__).joinpath("page.html").read_text("utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
     legend = {

@@ -36,7 +36,7 @@ def run_adaptation(request: TrainingRequest, path: Path, cases: Sequence[Case]) 
             f"The discriminator of {path} has only levels {levels[0]} to {levels[-1]}: "
             "set discriminator_levels to some of those."
         )
-    model = with_target_networks(source, request.modality, run.settings.route)
+    model = with_target_networks(source, request.modality, run.settings)
     run.device.place(model.networks)
     before, after = (Segmenter(each, request.modality, run.device) for each in (source, model))
     anatomy, grid = expected_anatomy(model.description), after.stage.grid
@@ -46,22 +46,25 @@ def run_adaptation(request: TrainingRequest, path: Path, cases: Sequence[Case]) 
         # Two views of each case in every round, and two more passes for the report.
         passes = 2 * (run.settings.rounds + 2) * len(cases)
         sample = store.volume(store.cases[0])
-        run.fit_budget(
-            model, Translation, store, lambda: passes * seconds_for(lambda: before.predict(sample))
-        )
-        outcome = self_train(
-            model,
-            Translation(model, run.settings),
-            LabelRepair(anatomy, intensity_evidence=run.settings.intensity_evidence),
-            store,
-            settings=run.settings,
-            seed=request.seed,
-            device=run.device,
-            listener=with_previews(request.tell, model, store, run.device),
-        )
+
+        def other_seconds() -> float:
+            return passes * seconds_for(lambda: before.predict(sample))
+
+        with run.training(model, Translation, store, other_seconds) as checkpoint:
+            outcome = self_train(
+                model,
+                Translation(model, run.settings),
+                LabelRepair(anatomy, intensity_evidence=run.settings.intensity_evidence),
+                store,
+                settings=run.settings,
+                seed=request.seed,
+                device=run.device,
+                listener=with_previews(request.tell, model, store, run.device),
+                checkpoint=checkpoint,
+            )
         has_labels = any(case.labels for case in cases)
         request.tell(Notice(verdict(outcome, has_labels=has_labels)))
-        model = run.save(model, "adapt", store, outcome)
+        model = run.recorded(model, store, outcome, batch_size=outcome.batch_size)
 
         figures = []
         for number in track(run.to_show(len(cases)), "Reporting", request.tell):
@@ -77,4 +80,4 @@ def run_adaptation(request: TrainingRequest, path: Path, cases: Sequence[Case]) 
                     beside=beside,
                 )
             )
-    return run.report("Adaptation", model, figures)
+    return run.finish("Adaptation", model, figures)

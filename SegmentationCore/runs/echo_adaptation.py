@@ -14,6 +14,7 @@ from SegmentationCore.images.cases import Case
 from SegmentationCore.inference.cleanup import drop_stray_pieces_, most_probable
 from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.segmenter import Segmenter
+from SegmentationCore.inference.views import POSES
 from SegmentationCore.models.model import Model
 from SegmentationCore.models.weights import load_model
 from SegmentationCore.recipes.gaze import GazeGuidance
@@ -23,7 +24,7 @@ from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.figures import student_figure
 from SegmentationCore.runs.preview import with_previews
 from SegmentationCore.runs.request import TrainingRequest
-from SegmentationCore.runs.target_checks import check_numbering
+from SegmentationCore.runs.target_checks import check_numbering, check_way_round
 from SegmentationCore.runs.training_run import TrainingRun
 from SegmentationCore.runs.verdict import verdict
 from SegmentationCore.settings import EchoAdaptSettings
@@ -47,6 +48,7 @@ def run_echo_adaptation(
     with closing(CaseStore(classes=len(anatomy) + 1)) as store:
         loaded = run.load(cases, student.stage.grid, store)
         check_numbering(cases, loaded, store, teacher, names)
+        check_way_round(cases, loaded, store, teacher, request.tell)
         gaze = None
         if looked_at and any(case.gaze_offset is not None for case in store.cases):
             gaze = fit_gaze_model(store, teacher, looked_at, run.settings)
@@ -59,26 +61,29 @@ def run_echo_adaptation(
         def repair(probabilities: Tensor, frame: Tensor) -> Tensor:
             return torch.from_numpy(most_probable(drop_stray_pieces_(probabilities, anatomy)))
 
-        passes = 2 * (run.settings.rounds + 2) * len(store.cases)
-        sample = store.volume(store.cases[0])
-        run.fit_budget(
-            model, recipe, store, lambda: passes * seconds_for(lambda: teacher.predict(sample))
-        )
-        outcome = self_train(
-            model,
-            recipe(model, run.settings),
-            repair,
-            store,
-            settings=run.settings,
-            seed=request.seed,
-            device=run.device,
-            listener=with_previews(request.tell, model, store, run.device),
-            agreement=partial(gaze.agreement, store) if gaze else lambda case, _: 1.0,
-            correction=gaze.bend if gaze and run.settings.repair else lambda unbent: unbent,
-        )
+        def other_seconds() -> float:
+            views = len(POSES) if run.settings.repair else 1
+            passes = (views * (run.settings.rounds + 1) + 1) * len(store.cases)
+            sample = store.volume(store.cases[0])
+            return passes * seconds_for(lambda: teacher.probabilities(sample))
+
+        with run.training(model, recipe, store, other_seconds, looked_at) as checkpoint:
+            outcome = self_train(
+                model,
+                recipe(model, run.settings),
+                repair,
+                store,
+                settings=run.settings,
+                seed=request.seed,
+                device=run.device,
+                listener=with_previews(request.tell, model, store, run.device),
+                agreement=partial(gaze.agreement, store) if gaze else lambda case, _: 1.0,
+                correction=gaze.bend if gaze and run.settings.repair else lambda unbent: unbent,
+                checkpoint=checkpoint,
+            )
         has_labels = any(case.labels for case in cases)
         request.tell(Notice(verdict(outcome, has_labels=has_labels, has_gaze=bool(gaze))))
-        model = run.save(model, "adapt", store, outcome)
+        model = run.recorded(model, store, outcome, batch_size=outcome.batch_size)
 
         figures = []
         for number in track(run.to_show(len(cases)), "Reporting", request.tell):
@@ -87,7 +92,7 @@ def run_echo_adaptation(
             name = case.scan.name + (f", frame {frame}" if case.shape[0] > 1 else "")
             pixels, heatmap = store.volume(frames[frame]), store.gaze(frames[frame])
             figures.append(student_figure(name, pixels, heatmap, teacher, student))
-    return run.report("Adaptation", model, figures)
+    return run.finish("Adaptation", model, figures)
 
 
 def _accept(

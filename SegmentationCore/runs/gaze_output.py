@@ -16,6 +16,7 @@ from SegmentationCore.images.reading import read_scan
 from SegmentationCore.outputs import check_outputs, is_own_result, write_result
 from SegmentationCore.reports.page import CaseFigure, report_bytes
 from SegmentationCore.reports.pictures import picture
+from SegmentationCore.reports.summary import gaze_summary
 from SegmentationCore.results import GazeResult
 from SegmentationCore.tracking.heatmaps import resized
 
@@ -39,13 +40,10 @@ def write_heatmaps(
 
     recordings = str(sorted(str(path.resolve()) for path in inputs if path))
 
-    gazed, sheet, problems = (
-        [case for case in cases if case.gaze],
-        folder / "overlay.html",
-        Problems(),
-    )
+    gazed, problems = [case for case in cases if case.gaze], Problems()
+    sheet, summary = folder / "overlay.html", folder / "summary.json"
     check_outputs(
-        {path(case): made_from(case) for case in gazed} | {sheet: recordings},
+        {path(case): made_from(case) for case in gazed} | {sheet: recordings, summary: recordings},
         inputs=[*inputs, *(case.scan.path for case in cases)],
         overwrite=overwrite,
         problems=problems,
@@ -68,6 +66,7 @@ def write_heatmaps(
         report_bytes("Gaze", None, notes=notes, tables=[tables.gaze_use(tally)], figures=figures),
         recordings,
     )
+    write_result(summary, gaze_summary(tally), recordings)
     return GazeResult(tally, {case.scan.name: path(case) for case in gazed}, sheet)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from SegmentationCore.errors import refused_if_out_of_memory
 from SegmentationCore.events import Listener, track
 from SegmentationCore.geometry.frame_grid import FrameGrid
 from SegmentationCore.geometry.grid_spec import GridSpec
@@ -33,7 +34,8 @@ def load_cases(
     loaded = []
     for case in track(cases, "Loading", listener):
         scan = read_scan(case.scan, modality)
-        working = working_grid(scan, modality, grid, template)
+        with refused_if_out_of_memory(case.scan.origin):
+            working = working_grid(scan, modality, grid, template)
         native = case.read_classes(scan)
         classes = None if native is None else working.classes_from_native(native)
         if isinstance(working, FrameGrid):

@@ -59,25 +59,26 @@ def run_pretraining(
             reviewed = validation_cases or cases
             shown = [reviewed[number] for number in run.to_show(len(reviewed))]
             passes, sample = len(shown) + len(validation_cases), store.volume(store.cases[0])
-            run.fit_budget(
-                model,
-                recipe,
-                store,
-                lambda: passes * seconds_for(lambda: segmenter.predict(sample)),
-            )
-            Trainer(
-                recipe(model, run.settings),
-                store,
-                grid=grid,
-                settings=run.settings,
-                seed=request.seed,
-                device=run.device,
-                listener=with_previews(request.tell, model, store, run.device),
-            ).run_until(run.settings.steps)
-            model = run.save(model, "pretrain", store)
+
+            def other_seconds() -> float:
+                return passes * seconds_for(lambda: segmenter.predict(sample))
+
+            with run.training(model, recipe, store, other_seconds) as checkpoint:
+                trainer = Trainer(
+                    recipe(model, run.settings),
+                    store,
+                    grid=grid,
+                    settings=run.settings,
+                    seed=request.seed,
+                    device=run.device,
+                    listener=with_previews(request.tell, model, store, run.device),
+                    checkpoint=checkpoint,
+                )
+                trainer.run_until(run.settings.steps)
+            model = run.recorded(model, store, batch_size=trainer.batch_size)
         figures = [_figure(request, segmenter, c) for c in track(shown, "Reporting", request.tell)]
         scores = _validate(request, segmenter, validation_cases, list(names.values()))
-        return run.report("Pre-training", model, figures, scores)
+        return run.finish("Pre-training", model, figures, scores)
 
     if request.modality == "echo":
         echo = TrainingRun(request, EchoPretrainSettings)

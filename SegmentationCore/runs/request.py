@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from SegmentationCore.events import Checked, CheckedCase, Event, Listener, Previ
 from SegmentationCore.geometry.image import Image
 from SegmentationCore.images.cases import Case
 from SegmentationCore.models.header import SUFFIX
-from SegmentationCore.outputs import check_outputs
+from SegmentationCore.outputs import check_outputs, claimed
 from SegmentationCore.presets import SETTINGS_FOR, resolve
 from SegmentationCore.settings import Modality, check_device
 
@@ -34,6 +35,18 @@ class TrainingRequest:
     @property
     def report(self) -> Path:
         return self.out.with_suffix(".html")
+
+    @property
+    def summary(self) -> Path:
+        return self.out.with_suffix(".summary.json")
+
+    @contextmanager
+    def claim_output(self) -> Iterator[None]:
+        with claimed(self.out):
+            # Another run may have finished during this one's checks.
+            self.check_outputs([], problems := Problems())
+            problems.refuse_if_any()
+            yield
 
     def tell(self, event: Event) -> None:
         """Pass an event to the listener, and keep it for the report."""
@@ -72,7 +85,7 @@ class TrainingRequest:
             problems.add(f"{self.out} is not a model's file name: end it with {SUFFIX}.")
             return
         sources = [source for case in cases for source in (case.scan, case.labels) if source]
-        outputs = {self.report: ""}
+        outputs = {self.report: "", self.summary: ""}
         if self.out.is_file() and not self.overwrite:
             problems.add(f"{self.out} exists: choose another name, or pass --overwrite.")
         else:

@@ -12,7 +12,9 @@ from SegmentationCore.geometry.image import Array, Image
 from SegmentationCore.geometry.volume_grid import VolumeGrid
 from SegmentationCore.geometry.working_grid import working_grid
 from SegmentationCore.images.reading import read_scan
-from SegmentationCore.images.sources import Source
+from SegmentationCore.images.source import Source
+from SegmentationCore.inference.cut_off import cut_off_classes
+from SegmentationCore.inference.quality import CUT_OFF
 from SegmentationCore.inference.segmenter import Segmenter
 from SegmentationCore.models.weights import load_model
 from SegmentationCore.reports.page import CaseFigure
@@ -49,12 +51,19 @@ class SegmentationRun:
         prediction = self._segmenter.predict(working.volume)
         classes = working.classes_to_native(prediction.probabilities)
 
-        names = self._description.names
+        names, flags = self._description.names, scan.doubts + prediction.quality.flags
+        if isinstance(working, VolumeGrid):
+            # On the working grid, an oblique scan's ends and any scan's sides are not in sight.
+            flags += tuple(
+                f"{[*names.values()][n - 1]}: {CUT_OFF}" for n in cut_off_classes(classes)
+            )
+        elif shown := self._segmenter.wrong_way_round(working.volume):
+            flags += (f"seems to be shown {shown}",)
         result = replace(
             measured(source.name, scan, classes, names),
             quality=prediction.quality.score,
             qualities=dict(zip(names.values(), prediction.quality.scores, strict=True)),
-            flags=scan.doubts + prediction.quality.flags,
+            flags=tuple(dict.fromkeys(flags)),
         )
         if translated and isinstance(working, VolumeGrid):
             result = replace(result, translated=scan.with_voxels(self._translate(working)))

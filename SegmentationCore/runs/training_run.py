@@ -1,10 +1,14 @@
 """The steps that pre-training and adaptation share, before and after the loop."""
 
 import copy
+import glob
+import hashlib
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Generic, Literal
+from pathlib import Path
+from typing import Generic
 
 import msgspec
 import torch
@@ -12,33 +16,44 @@ from msgspec.structs import replace
 
 from SegmentationCore import tables
 from SegmentationCore.device import Device
-from SegmentationCore.events import CaseTable, GazeTally, Notice, ignore
+from SegmentationCore.errors import TrainingError
+from SegmentationCore.events import CaseTable, GazeTally, Losses, Notice, RoundScored, ignore
 from SegmentationCore.geometry.grid_spec import GridSpec
 from SegmentationCore.images.cases import Case
 from SegmentationCore.metrics.results import Evaluation
 from SegmentationCore.models.description import TrainingRecord
+from SegmentationCore.models.header import SUFFIX
 from SegmentationCore.models.model import Model
 from SegmentationCore.models.weights import model_bytes
-from SegmentationCore.outputs import write_result
+from SegmentationCore.outputs import hidden_path, write_result
 from SegmentationCore.presets import Settings, resolve
 from SegmentationCore.reports.curves import training_curves
 from SegmentationCore.reports.page import CaseFigure, report_bytes
+from SegmentationCore.reports.summary import training_summary
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.loading import load_cases
 from SegmentationCore.runs.request import TrainingRequest
 from SegmentationCore.settings import SourceSettings
 from SegmentationCore.training.budget import steps_within
 from SegmentationCore.training.case_store import CaseStore, StoredCase
-from SegmentationCore.training.loop import Recipe, Trainer
+from SegmentationCore.training.checkpoint import Checkpoint, State
+from SegmentationCore.training.loop import TRAINER, WEIGHTS, Position, Recipe, Trainer
 from SegmentationCore.training.self_training import Outcome
 from SegmentationCore.version import __version__
 
 _MOST_FIGURES = 60
+_RUN, _CHECKPOINT = "run", ".checkpoint"
+
+
+class _Saved(msgspec.Struct, frozen=True):
+    steps: int
+    seconds: float
+    curves: list[Losses | RoundScored]
 
 
 class TrainingRun(Generic[Settings]):
     def __init__(self, request: TrainingRequest, kind: type[Settings]) -> None:
-        self._request = request
+        self._request, self._earlier_seconds = request, 0.0
         preset = request.preset or ("full" if Device.choose(request.device).is_gpu else "fast")
         self.settings: Settings = resolve(kind, preset, request.overrides)
         self.device = Device.choose(request.device, self.settings.precision)
@@ -67,7 +82,56 @@ class TrainingRun(Generic[Settings]):
             torch.default_generator.manual_seed(self._request.seed)
             yield
 
-    def fit_budget(
+    @contextmanager
+    def training(
+        self,
+        model: Model,
+        recipe: Callable[[Model, Settings], Recipe],
+        store: CaseStore,
+        other_seconds: Callable[[], float],
+        evidence: object = None,
+    ) -> Iterator[Checkpoint]:
+        """Settles `steps`, and gives the checkpoint of any run that had the same beginning.
+
+        `evidence` is whatever else training depends on, besides the store and the request.
+        """
+        request = self._request
+        facts = [
+            __version__,
+            request.seed,
+            request.minutes,
+            self.settings,
+            store.digest(),
+            evidence,
+        ]
+        key = hashlib.sha256(model_bytes(model) + msgspec.json.encode(facts)).hexdigest()[:16]
+        path = hidden_path(request.out, f".{key}{_CHECKPOINT}")
+        checkpoint = Checkpoint(path)
+        saved, position = checkpoint.facts(_RUN, _Saved), checkpoint.facts(TRAINER, Position)
+        if saved and position:
+            self.settings = replace(self.settings, epochs=0, steps=saved.steps)
+            self._earlier_seconds = saved.seconds
+            request.tell(Notice(f"Resuming from step {position.step} of {saved.steps}."))
+            for event in saved.curves:
+                request.tell(event)
+        else:
+            if self._checkpoints():
+                request.tell(
+                    Notice("An unfinished run had other inputs or settings: starting anew.")
+                )
+            self._fit_budget(model, recipe, store, other_seconds)
+
+        def state() -> State:
+            curves = [event for event in request.history if isinstance(event, Losses | RoundScored)]
+            return {}, _Saved(self.settings.steps, self._seconds(), curves)
+
+        checkpoint.join(_RUN, state)
+        try:
+            yield checkpoint
+        except TrainingError as error:
+            raise TrainingError(f"{error}{self._rescue(model, store, Checkpoint(path))}") from error
+
+    def _fit_budget(
         self,
         model: Model,
         recipe: Callable[[Model, Settings], Recipe],
@@ -104,32 +168,26 @@ class TrainingRun(Generic[Settings]):
             self._request.tell(Notice(f"The report shows {len(shown)} of the {count} cases."))
         return shown
 
-    def save(
-        self,
-        model: Model,
-        verb: Literal["pretrain", "adapt"],
-        store: CaseStore,
-        outcome: Outcome | None = None,
+    def recorded(
+        self, model: Model, store: CaseStore, outcome: Outcome | None = None, **changes: int
     ) -> Model:
-        """Add this run to the model's lineage, and write the model."""
+        """With this run in its lineage. `changes` are to settings that training could not keep."""
         record = TrainingRecord(
-            verb=verb,
+            verb="pretrain" if isinstance(self.settings, SourceSettings) else "adapt",
             modality=self._request.modality,
             cases=len(store.cases),
             labelled_cases=sum(bool(case.annotated.any()) for case in store.cases),
             gazed_cases=sum(case.gaze_offset is not None for case in store.cases),
             seed=self._request.seed,
-            settings=msgspec.json.decode(msgspec.json.encode(self.settings)),
+            settings=msgspec.json.decode(msgspec.json.encode(replace(self.settings, **changes))),
             version=__version__,
             round_scores=outcome.scores if outcome else (),
             kept_round=outcome.kept_round if outcome else None,
         )
         lineage = (*model.description.lineage, record)
-        model = Model(replace(model.description, lineage=lineage), model.networks)
-        write_result(self._request.out, model_bytes(model))
-        return model
+        return Model(replace(model.description, lineage=lineage), model.networks)
 
-    def report(
+    def finish(
         self,
         title: str,
         model: Model,
@@ -148,5 +206,30 @@ class TrainingRun(Generic[Settings]):
             figures=figures,
             curves=training_curves(history),
         )
+        summary = training_summary(model.description, history, self._seconds() / 60, validation)
         write_result(request.report, page)
+        write_result(request.summary, summary)
+        # Last, because the same command refuses to run again once the model is there.
+        write_result(request.out, model_bytes(model))
+        for path in self._checkpoints():
+            path.unlink()
         return TrainingResult(request.out, request.report, model.description, validation)
+
+    def _seconds(self) -> float:
+        return self._earlier_seconds + time.perf_counter() - self._request.started
+
+    def _checkpoints(self) -> list[Path]:
+        start = hidden_path(self._request.out, ".")
+        return list(start.parent.glob(f"{glob.escape(start.name)}*{_CHECKPOINT}"))
+
+    def _rescue(self, model: Model, store: CaseStore, last: Checkpoint) -> str:
+        """Write the last checkpoint's weights as a model, and say so."""
+        position = last.facts(TRAINER, Position)
+        if position is None:
+            return ""
+        model.networks.load_state_dict(last.tensors(TRAINER, WEIGHTS), strict=False)
+        content = model_bytes(self.recorded(model, store, steps=position.step))
+        digest = hashlib.sha256(content).hexdigest()[:8]
+        path = self._request.out.with_suffix(f".last-good-{digest}{SUFFIX}")
+        write_result(path, content)
+        return f" The weights of step {position.step} are in {path}."

@@ -1,6 +1,5 @@
 """A study's scans and labels: found, chosen, paired and divided into folds."""
 
-import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +10,8 @@ from SegmentationCore.errors import InputError, Problems
 from SegmentationCore.geometry.image import Image
 from SegmentationCore.images.cases import inspect_labels
 from SegmentationCore.images.pairing import pair
-from SegmentationCore.images.sources import Role, Source, find_sources
+from SegmentationCore.images.source import Role, Source, digest_of
+from SegmentationCore.images.sources import find_sources
 from SegmentationCore.images.structures import LabelContents, match_values, renumber
 from SegmentationCore.settings import Modality
 from SegmentationCore.studies.plan import Paths
@@ -24,6 +24,10 @@ class Cases:
     scans: dict[str, Source]
     labels: dict[str, Source]
 
+    @property
+    def fingerprints(self) -> list[tuple[str, str]]:
+        return [(s.name, s.fingerprint) for s in (*self.scans.values(), *self.labels.values())]
+
     def only(self, names: Sequence[str]) -> "Cases":
         return Cases({n: self.scans[n] for n in names}, {n: self.labels[n] for n in names})
 
@@ -33,13 +37,18 @@ class Archive:
 
     def __init__(self, root: Path, ignore: Sequence[int]) -> None:
         self._root, self._ignore = root, ignore
-        self._digests: dict[Path, str] = {}
+        self._cases: dict[str, Cases] = {}
         self._contents: dict[str, LabelContents] = {}
 
     def path(self, text: str) -> Path:
         return self._root / Path(text).expanduser()
 
     def cases(self, images: Paths, labels: Paths, modality: Modality, pattern: str) -> Cases:
+        if (key := repr((images, labels, modality, pattern))) not in self._cases:
+            self._cases[key] = self._chosen(images, labels, modality, pattern)
+        return self._cases[key]
+
+    def _chosen(self, images: Paths, labels: Paths, modality: Modality, pattern: str) -> Cases:
         scans = self._find(images, "scans", modality)
         chosen = {scan.name: scan for scan in scans if re.search(pattern, scan.name)}
         if not chosen:
@@ -84,21 +93,12 @@ class Archive:
         }
         return Cases(cases.scans, labels)
 
-    def digest(self, *paths: Path | None) -> str:
+    def digest(self, path: Path | None) -> str:
         """Of the bytes alone, so that moving the data repeats no training."""
-        for path in paths:
-            if path and path not in self._digests:
-                own = hashlib.sha256()
-                for file in _files_of(path):
-                    with file.open("rb") as stream:
-                        own.update(hashlib.file_digest(stream, "sha256").digest())
-                self._digests[path] = own.hexdigest()
-        return hashlib.sha256("".join(self._digests[p] for p in paths if p).encode()).hexdigest()
-
-    def digest_of(self, cases: Cases) -> str:
-        sources = [*cases.scans.values(), *cases.labels.values()]
-        names = "/".join(source.name for source in sources).encode(errors="replace")
-        return hashlib.sha256(names + self.digest(*(s.path for s in sources)).encode()).hexdigest()
+        if path is None:
+            return ""
+        files = sorted(filter(Path.is_file, path.rglob("[!.]*"))) if path.is_dir() else [path]
+        return digest_of(files)
 
     def _find(self, paths: Paths, role: Role, modality: Modality) -> list[Source]:
         texts = [paths] if isinstance(paths, str) else paths
@@ -135,15 +135,3 @@ def two_folds(patients: Mapping[str, str], first_fold: str) -> tuple[list[str], 
     if not (one and other):
         raise InputError("One fold of the test set is empty: check test.patient and first_fold.")
     return one, other
-
-
-def _files_of(path: Path) -> list[Path]:
-    if path.is_dir():
-        return sorted(file for file in path.rglob("[!.]*") if file.is_file())
-    if path.suffix.lower() in (".mhd", ".nhdr"):
-        return sorted(
-            file for file in path.parent.iterdir() if file.name.startswith(f"{path.stem}.")
-        )
-    if not path.exists():
-        raise InputError(f"{path} does not exist: check the path.")
-    return [path]

@@ -7,7 +7,8 @@ from SegmentationCore.geometry.grid_spec import FrameGridSpec, GridSpec
 from SegmentationCore.geometry.working_grid import working_grid
 from SegmentationCore.images.cases import Case
 from SegmentationCore.images.reading import read_scan
-from SegmentationCore.images.sources import Source, find_sources
+from SegmentationCore.images.source import Source
+from SegmentationCore.images.sources import find_sources
 from SegmentationCore.recipes.pretraining import source_grid
 from SegmentationCore.reports.page import CaseFigure
 from SegmentationCore.reports.pictures import picture, telling_frames, telling_slices

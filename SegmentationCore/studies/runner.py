@@ -106,22 +106,24 @@ class Runner:
         return gather_structures(contents, source.names or None)
 
     def _check(self, name: str, variant: Variant) -> None:
-        target, source, digest = variant.target, variant.source, self._archive.digest
+        target, source = variant.target, variant.source
         if self._structures(variant) != self.structures:
             raise InputError(
                 f"{self._plan.path}, variant '{name}', has other structures than the reference: "
                 "give all variants the same names and values."
             )
         extras = [target.gaze, target.template, source.template if source else ""]
-        digest(*(self._archive.path(text) for text in extras if text))
-        tested = {digest(scan.path) for scan in self.test.scans.values()}
+        for path in map(self._archive.path, filter(None, extras)):
+            if not path.exists():
+                raise InputError(f"{path} does not exist: check the path.")
+        tested = {scan.fingerprint for scan in self.test.scans.values()}
         for scan in self._source_cases(variant).scans.values():
-            if digest(scan.path) in tested:
+            if scan.fingerprint in tested:
                 raise InputError(f"{scan.origin} is in both source and test: take it out of one.")
         notes = []
         for training, scoring in self._splits(variant):
-            seen = {digest(scan.path) for scan in training.scans.values()}
-            if any(digest(scan.path) in seen for scan in scoring.scans.values()):
+            seen = {scan.fingerprint for scan in training.scans.values()}
+            if any(scan.fingerprint in seen for scan in scoring.scans.values()):
                 notes.append("Some test scans were also trained on.")
         if variant.method == "adapt" and (target.simulate_gaze or "simulated" in target.gaze):
             notes.append("The gaze is simulated from true labels, so it is weak supervision.")

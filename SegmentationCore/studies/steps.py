@@ -1,7 +1,6 @@
 """Training and scoring, each done once: a result is filed under a digest of all that made it."""
 
 import hashlib
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -56,7 +55,7 @@ class Steps:
             labels=list(cases.labels.values()),
             template=self._optional(template),
         )
-        inputs = [self.archive.digest_of(cases), self._digest(template), self.ignore]
+        inputs = [cases.fingerprints, self._digest(template), self.ignore]
         return self._train("pretrain", run, modality, arguments, inputs, training, seed)
 
     def adapted(
@@ -76,14 +75,14 @@ class Steps:
             gaze=gaze,
             template=self._optional(target.template),
         )
-        scans = self.archive.digest_of(Cases(cases.scans, {}))
-        inputs = [scans, self.archive.digest(model, gaze), self._digest(target.template)]
+        scans = Cases(cases.scans, {}).fingerprints
+        inputs = [scans, *map(self.archive.digest, (model, gaze)), self._digest(target.template)]
         arguments = {"looked_at": target.looked_at} if gaze and target.looked_at else {}
         return self._train("adapt", run, target.modality, arguments, inputs, training, seed)
 
     def scored(self, model: Path, cases: Cases, target: TargetData) -> Scored:
         absent = self._absent(read_description(model).names)
-        inputs = [self.archive.digest_of(cases), self._digest(target.template), self.ignore]
+        inputs = [cases.fingerprints, self._digest(target.template), self.ignore]
         key = _key([self.archive.digest(model), inputs, target.modality, absent])
         folder = self.folder / "predictions" / key
         if not (record := folder / "scores.json").is_file():
@@ -113,7 +112,7 @@ class Steps:
 
     def minutes(self, model: Path) -> float | None:
         """How long its training took, if that was here."""
-        record = self.folder / "models" / f"{model.stem}.json"
+        record = self.folder / "models" / f"{model.stem}.summary.json"
         return msgspec.json.decode(record.read_bytes())["minutes"] if record.is_file() else None
 
     def _train(
@@ -131,7 +130,6 @@ class Steps:
         if model.is_file():
             self.listener(Notice(f"Already trained: {model.name}"))
             return model
-        started = time.perf_counter()
         run(
             **arguments,
             modality=modality,
@@ -142,8 +140,6 @@ class Steps:
             device=self.device,
             listener=self.listener,
         )
-        minutes = (time.perf_counter() - started) / 60
-        write_result(model.with_suffix(".json"), msgspec.json.encode({"minutes": minutes}))
         return model
 
     def _absent(self, structures: Mapping[int, str]) -> list[tuple[str, str]]:

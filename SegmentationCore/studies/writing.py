@@ -65,7 +65,8 @@ def write_study(plan: Plan, runner: Runner, steps: Steps, runs: Sequence[Run]) -
 
 def _minutes(steps: Steps, runs: Sequence[Run], variant: str) -> float | None:
     times = [steps.minutes(run.model) for run in runs if run.variant == variant]
-    return None if None in times else statistics.fmean(filter(None, times))
+    known = [each for each in times if each is not None]
+    return statistics.fmean(known) if known else None
 
 
 def _figures(runner: Runner, folder: Path, runs: Sequence[Run]) -> list[CaseFigure]:

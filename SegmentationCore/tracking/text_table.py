@@ -19,6 +19,7 @@ Columns = Mapping[str, int]
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _LINES_SEARCHED = 100
+_MAX_BYTES = 2 << 30
 _MISSING = ["", ".", "-", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"]
 _COMMENT = re.compile(r"^#(?: .*)?$", re.MULTILINE)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?|nan|\.", re.IGNORECASE)
@@ -60,6 +61,10 @@ class Table:
 
 def read_text(path: Path) -> str:
     try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(
+                f"{path} is too large (the limit is 2 GiB): split it, or drop columns."
+            )
         decoded = charset_normalizer.from_bytes(path.read_bytes()).best()
     except OSError as error:
         raise InputError(f"{path} cannot be opened: check the path.") from error

@@ -1,5 +1,6 @@
 """Training cases on the working grid, in a bounded amount of memory."""
 
+import hashlib
 import math
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
@@ -43,6 +44,15 @@ class CaseStore:
 
     def close(self) -> None:
         self._file.close()
+
+    def digest(self) -> str:
+        """Of all that it holds."""
+        cases = [(case.shape, case.annotated.tolist(), case.gaze_offset) for case in self.cases]
+        digest = hashlib.sha256(repr(cases).encode())
+        self._file.seek(0)
+        while chunk := self._file.read(1 << 22):
+            digest.update(chunk)
+        return digest.hexdigest()
 
     def add(self, volume: Tensor) -> StoredCase:
         """Store (Z, Y, X) intensities, with labels that annotate nothing."""

@@ -5,23 +5,34 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Protocol
 
+import msgspec
 import torch
+from msgspec.structs import replace
 from torch import Tensor, nn
 
 from SegmentationCore.device import Device
 from SegmentationCore.errors import TrainingError
-from SegmentationCore.events import Listener, Losses, Progress
+from SegmentationCore.events import Listener, Losses, Notice, Progress
 from SegmentationCore.geometry.grid_spec import GridSpec
 from SegmentationCore.settings import TrainingSettings
 from SegmentationCore.training.case_store import CaseStore
+from SegmentationCore.training.checkpoint import Checkpoint, State
 from SegmentationCore.training.optimiser import Optimisers
 from SegmentationCore.training.randomness import Randomness
 from SegmentationCore.training.removal import remove_structures_
-from SegmentationCore.training.replay import Replay, can_replay
+from SegmentationCore.training.replay import Replay, Step, can_replay
 from SegmentationCore.training.sampling import Batch, draw_batch
 
 _WARM_UP = 0.08
 _REPORT_EVERY = 20
+
+TRAINER, WEIGHTS = "trainer", "weights"
+
+
+class Position(msgspec.Struct, frozen=True):
+    step: int
+    batch_size: int
+    scaler: dict[str, int | float]
 
 
 class Recipe(Protocol):
@@ -54,6 +65,7 @@ class Trainer:
         seed: int,
         device: Device,
         listener: Listener,
+        checkpoint: Checkpoint | None = None,
     ) -> None:
         self.step = 0
         self._recipe, self._store, self._grid = recipe, store, grid
@@ -65,21 +77,63 @@ class Trainer:
             weight_decay=settings.weight_decay,
             recordable=can_replay(device),
         )
-        self._learn = Replay(self._learn_from, device) if can_replay(device) else self._learn_from
+        self._learn = self._new_learner()
         scaler = getattr(torch.amp, "GradScaler", torch.cuda.amp.GradScaler)  # Moved in torch 2.3.
         self._scaler = scaler(enabled=device.dtype == torch.float16)
         self._recent: dict[str, list[Tensor]] = defaultdict(list)
+        self._checkpoint = checkpoint or Checkpoint()
+        self._resume()
+        self._checkpoint.join(TRAINER, self._state)
+
+    @property
+    def batch_size(self) -> int:
+        """The settings', unless the GPU could not hold that."""
+        return self._settings.batch_size
 
     def run_until(self, last_step: int, *, after_step: Callable[[], None] = lambda: None) -> None:
         self._recipe.trained.train()
         while self.step < last_step:
-            self._take_step()
+            try:
+                self._take_step()
+            except torch.cuda.OutOfMemoryError as error:
+                self._halve_batch(error)
+                continue
             after_step()
             self.step += 1
             if self.step % _REPORT_EVERY == 0 or self.step == last_step:
                 self._report_losses()
+                self._checkpoint.save_if_due()
             self._listener(Progress("Training", self.step, self._settings.steps))
         self._recipe.trained.eval()
+
+    def _state(self) -> State:
+        tensors = {WEIGHTS: self._recipe.trained.state_dict(), "moments": self._optimisers.state()}
+        return tensors, Position(self.step, self.batch_size, self._scaler.state_dict())
+
+    def _resume(self) -> None:
+        if position := self._checkpoint.facts(TRAINER, Position):
+            self._recipe.trained.load_state_dict(self._checkpoint.tensors(TRAINER, WEIGHTS))
+            self._optimisers.restore(self._checkpoint.tensors(TRAINER, "moments"))
+            self._settings = replace(self._settings, batch_size=position.batch_size)
+            self.step = position.step
+            if position.scaler:
+                self._scaler.load_state_dict(position.scaler)
+
+    def _new_learner(self) -> Step:
+        replayed = can_replay(self._device)
+        return Replay(self._learn_from, self._device) if replayed else self._learn_from
+
+    def _halve_batch(self, error: Exception) -> None:
+        if self.batch_size == 1:
+            raise TrainingError(
+                "The GPU's memory cannot hold one slice: close other programs that use it, "
+                "choose a smaller preset, or train on the CPU."
+            ) from error
+        self._settings = replace(self._settings, batch_size=self.batch_size // 2)
+        self._learn = self._new_learner()
+        self._listener(
+            Notice(f"The GPU ran out of memory, so batches are now of {self.batch_size}.")
+        )
 
     def _take_step(self) -> None:
         settings = self._settings

@@ -1,7 +1,7 @@
 """The optimisers. By default, Muon for the hidden convolutions and AdamW for all else."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -83,6 +83,28 @@ class Optimisers:
         ]
         if hidden:
             self.each.append(Muon(hidden, **shared))
+
+    def state(self) -> dict[str, Tensor]:
+        return {
+            f"{number}.{index}.{name}": value
+            for number, optimiser in enumerate(self.each)
+            for index, own in optimiser.state_dict()["state"].items()
+            for name, value in own.items()
+        }
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        wholes = [optimiser.state_dict() for optimiser in self.each]
+        weights = [[w for group in o.param_groups for w in group["params"]] for o in self.each]
+        for key, value in state.items():
+            *place, name = key.split(".")
+            number, index = map(int, place)
+            # Fused steps take a moment to be laid out as its weight is.
+            like = weights[number][index] if value.ndim else value
+            wholes[number]["state"].setdefault(index, {})[name] = torch.empty_like(like).copy_(
+                value
+            )
+        for optimiser, whole in zip(self.each, wholes, strict=True):
+            optimiser.load_state_dict(whole)
 
     def set_rate(self, rate: float) -> None:
         self._rate = self._rate.fill_(rate) if isinstance(self._rate, Tensor) else rate

@@ -1,11 +1,11 @@
 """The one self-training procedure: rounds, an averaged teacher, selection and fallback."""
 
 import copy
-import math
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import msgspec
 import torch
 from torch import Tensor, nn
 
@@ -19,10 +19,13 @@ from SegmentationCore.inference.views import mean_over_views
 from SegmentationCore.models.model import Model
 from SegmentationCore.settings import SelfTrainingSettings
 from SegmentationCore.training.case_store import CaseStore, StoredCase
+from SegmentationCore.training.checkpoint import Checkpoint
 from SegmentationCore.training.loop import Recipe, Trainer
 
 Repair = Callable[[Tensor, Tensor], Tensor]
 Agreement = Callable[[StoredCase, Tensor], float]
+
+_PART = "self_training"
 
 
 @dataclass(frozen=True)
@@ -32,15 +35,26 @@ class Outcome:
     Attributes:
         case_scores: For each round, each case's label-free score.
         flags: For each round, how many flags its predictions raised.
+        batch_size: With which training ended.
     """
 
     case_scores: tuple[tuple[float, ...], ...]
     flags: tuple[int, ...]
     kept_round: int
+    batch_size: int = 0
 
     @property
     def scores(self) -> tuple[float, ...]:
         return tuple(map(statistics.fmean, self.case_scores))
+
+
+class _Rounds(msgspec.Struct):
+    """Those that have been scored. `absent` has each case's look-alikes of round 0."""
+
+    case_scores: list[tuple[float, ...]] = []
+    flags: list[int] = []
+    absent: dict[int, list[int]] = {}
+    kept: int = 0
 
 
 def self_train(
@@ -55,6 +69,7 @@ def self_train(
     listener: Listener,
     agreement: Agreement = lambda case, probabilities: 1.0,
     correction: Callable[[Tensor], Tensor] = lambda probabilities: probabilities,
+    checkpoint: Checkpoint | None = None,
 ) -> Outcome:
     """Train the student on its teacher's labels, and leave it with the best round's weights.
 
@@ -62,15 +77,6 @@ def self_train(
     `correction` is for the starting model's probabilities only: later teachers have learned it.
     """
     stage, anatomy = student.description.stages[0], expected_anatomy(student.description)
-    trainer = Trainer(
-        recipe,
-        store,
-        grid=stage.grid,
-        settings=settings,
-        seed=seed,
-        device=device,
-        listener=listener,
-    )
     teacher = copy.deepcopy(student.networks).requires_grad_(False)
     predictor = Predictor(teacher, stage, device)
     predict = mean_over_views if settings.repair else Predictor.probabilities
@@ -85,21 +91,18 @@ def self_train(
         anchor=settings.anchor * unlabelled,
     )
 
-    by_round, flags, best = [], [0] * (rounds + 1), -math.inf
-    absent: dict[int, list[int]] = {}
-    for round_index in range(rounds + 1):
-        trainer.run_until(settings.steps * round_index // rounds, after_step=follow)
-        case_scores = []
+    def label_and_score(round_index: int) -> tuple[tuple[float, ...], int]:
+        case_scores, flags = [], 0
         for number, case in enumerate(track(store.cases, "Labelling", listener)):
             volume = store.volume(case)
             probabilities = predict(predictor, volume)
             true = store.classes(case)
             true = true * case.annotated[true.long()]
             quality = judge(probabilities, anatomy)
-            flags[round_index] += len(quality.flags)
+            flags += len(quality.flags)
             label_free = torch.tensor(quality.confidences) * agreement(case, probabilities)
             # No round may win by growing sure of an organ that is probably not there.
-            label_free[absent.setdefault(number, [n - 1 for n in quality.look_alikes])] = 0
+            label_free[done.absent.setdefault(number, [n - 1 for n in quality.look_alikes])] = 0
             by_structure = torch.where(case.annotated[1:], _dice(probabilities, true), label_free)
             case_scores.append(float(by_structure.mean()))
             if round_index < rounds:
@@ -111,13 +114,44 @@ def self_train(
                 trusted[list(quality.look_alikes)] = False
                 guessed *= trusted[guessed.long()]
                 store.label(case, true.where(true > 0, guessed), trusted | case.annotated)
-        by_round.append(tuple(case_scores))
-        score = statistics.fmean(case_scores)
+        return tuple(case_scores), flags
+
+    checkpoint = checkpoint or Checkpoint()
+    done = checkpoint.facts(_PART, _Rounds) or _Rounds()
+    weights = {name: checkpoint.tensors(_PART, name) for name in ("labeller", "kept")}
+    if done.flags:
+        # The same weights give the same labels, so none have to be kept on disk.
+        teacher.load_state_dict(weights["labeller"], strict=False)
+        label_and_score(len(done.flags) - 1)
+        teacher.load_state_dict(checkpoint.tensors(_PART, "teacher"), strict=False)
+
+    def learned() -> dict[str, Tensor]:
+        state = teacher.state_dict()
+        return {name: state[name].clone() for name in recipe.trained.state_dict() if name in state}
+
+    checkpoint.join(_PART, lambda: (weights | {"teacher": learned()}, done))
+    trainer = Trainer(
+        recipe,
+        store,
+        grid=stage.grid,
+        settings=settings,
+        seed=seed,
+        device=device,
+        listener=listener,
+        checkpoint=checkpoint,
+    )
+    for round_index in range(len(done.flags), rounds + 1):
+        trainer.run_until(settings.steps * round_index // rounds, after_step=follow)
+        case_scores, flags = label_and_score(round_index)
+        done.case_scores.append(case_scores)
+        done.flags.append(flags)
+        score, weights["labeller"] = statistics.fmean(case_scores), learned()
         listener(RoundScored(round_index, score))
-        if settings.keep == "last" or score > best:
-            best, kept_round, kept_weights = score, round_index, copy.deepcopy(teacher.state_dict())
-    student.networks.load_state_dict(kept_weights)
-    return Outcome(tuple(by_round), tuple(flags), kept_round)
+        is_best = not round_index or score > statistics.fmean(done.case_scores[done.kept])
+        if settings.keep == "last" or is_best:
+            done.kept, weights["kept"] = round_index, weights["labeller"]
+    student.networks.load_state_dict(weights["kept"], strict=False)
+    return Outcome(tuple(done.case_scores), tuple(done.flags), done.kept, trainer.batch_size)
 
 
 def _unrepaired(probabilities: Tensor, volume: Tensor) -> Tensor:

@@ -26,6 +26,7 @@ def adapt(
     gaze: PathLike | Sequence[PathLike] | None = None,
     looked_at: str | int | None = None,
     absent: Absent = (),
+    series: str | None = None,
     template: Single | None = None,
     preset: str | None = None,
     minutes: float | None = None,
@@ -52,7 +53,13 @@ def adapt(
     model, is_echo = model_path(model), request.modality == "echo"
     request.check("adapt", problems)
     cases = inspect_cases(
-        images, labels, request.modality, all_labelled=False, problems=problems, listener=listener
+        images,
+        labels,
+        request.modality,
+        all_labelled=False,
+        problems=problems,
+        listener=listener,
+        series=series,
     )
     request.check_outputs(cases, problems, model)
     looked_at_class, tally = None, None
@@ -79,15 +86,16 @@ def adapt(
     request.tell(Notice(f"Adapting on {len(cases)} scans, {len(labelled)} of them with labels."))
     if labelled:
         request.tell(case_table(labelled, structures, request.modality))
-    if any(case.contents and case.contents.is_mask and not case.contents.names for case in cases):
+    if any(c.contents and c.contents.is_mask and not c.contents.names for c in cases) and is_echo:
         request.tell(Notice("Masks of 0 and 255 are taken for the wall."))
     if tally:
         request.tell(tally)
 
-    if is_echo:
-        from SegmentationCore.runs.echo_adaptation import run_echo_adaptation
+    with request.claim_output():
+        if is_echo:
+            from SegmentationCore.runs.echo_adaptation import run_echo_adaptation
 
-        return run_echo_adaptation(request, model, cases, looked_at_class)
-    from SegmentationCore.runs.adaptation import run_adaptation
+            return run_echo_adaptation(request, model, cases, looked_at_class)
+        from SegmentationCore.runs.adaptation import run_adaptation
 
-    return run_adaptation(request, model, cases)
+        return run_adaptation(request, model, cases)

@@ -24,6 +24,7 @@ def pretrain(
     absent: Absent = (),
     val_images: Images | None = None,
     val_labels: Images | None = None,
+    series: str | None = None,
     template: Single | None = None,
     preset: str | None = None,
     minutes: float | None = None,
@@ -57,6 +58,7 @@ def pretrain(
             all_labelled=True,
             problems=problems,
             listener=listener,
+            series=series,
         )
 
     cases, validation_cases = inspect(images, labels), []
@@ -77,7 +79,8 @@ def pretrain(
 
     from SegmentationCore.runs.pretraining import run_pretraining
 
-    return run_pretraining(request, cases, validation_cases, structures)
+    with request.claim_output():
+        return run_pretraining(request, cases, validation_cases, structures)
 
 
 def _check_all_shown(cases: list[Case], structures: Mapping[int, str], problems: Problems) -> None:

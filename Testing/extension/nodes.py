@@ -1,5 +1,7 @@
 """Making and editing nodes as Slicer's own modules do."""
 
+import itertools
+
 import numpy as np
 import slicer
 import vtk
@@ -23,6 +25,21 @@ def put_under(node, degrees, shift=(0, 0, 0)):
     transform.SetMatrixTransformToParent(moved.GetMatrix())
     node.SetAndObserveTransformNodeID(transform.GetID())
     return transform
+
+
+def put_under_warp(node, rise):
+    """The volume's centre goes up by so many mm, and its corners stay."""
+    node.GetRASBounds(bounds := [0.0] * 6)
+    corners = list(itertools.product(*np.reshape(bounds, (3, 2))))
+    spline, centre = vtk.vtkThinPlateSplineTransform(), np.mean(corners, axis=0)
+    spline.SetBasisToR()
+    for setter, by in ((spline.SetSourceLandmarks, 0), (spline.SetTargetLandmarks, rise)):
+        setter(points := vtk.vtkPoints())
+        for point in [*corners, np.add(centre, [0, 0, by])]:
+            points.InsertNextPoint(point)
+    transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTransformNode")
+    transform.SetAndObserveTransformToParent(spline)
+    node.SetAndObserveTransformNodeID(transform.GetID())
 
 
 def mask(segmentation, name, volume):

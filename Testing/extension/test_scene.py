@@ -43,6 +43,27 @@ def test_labels_under_another_transform_are_read_where_they_are_shown():
     assert np.array_equal(labels_image(node, scan).voxels, np.roll(LABELS.voxels, 2, axis=0))
 
 
+def test_labels_under_a_warp_stay_on_their_scan_and_are_warped_off_it():
+    scan = add_scan(CT, "ct")
+    nodes.put_under_warp(scan.node, 3 * CT.spacing[0])
+    node = add_segmentation(LABELS, scan, "result", predicted=False)
+    assert node.GetParentTransformNode() is scan.node.GetParentTransformNode()
+    assert np.array_equal(scan.image().voxels, CT.voxels)
+    assert np.array_equal(labels_image(node, scan).voxels, LABELS.voxels)
+    scan.node.SetAndObserveTransformNodeID(None)
+    moved = labels_image(node, scan).voxels
+    rise = np.nonzero(moved == 2)[0].mean() - np.nonzero(LABELS.voxels == 2)[0].mean()
+    assert 1 < rise < 3
+
+
+def test_a_scan_under_a_mirror_is_refused():
+    scan = add_scan(CT, "ct")
+    mirror = slicer.util.vtkMatrixFromArray(np.diag([-1, 1, 1, 1]))
+    nodes.put_under(scan.node, 0).SetMatrixTransformToParent(mirror)
+    with pytest.raises(InputError, match="swaps left and right"):
+        scan.image()
+
+
 def test_segments_in_layers_are_merged_unless_they_overlap():
     scan = add_scan(CT, "ct")
     node = add_segmentation(LABELS, scan, "result", predicted=False)

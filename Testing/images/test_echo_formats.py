@@ -149,6 +149,7 @@ def test_camus_and_hmc_qu_as_distributed(data):
 def test_a_folder_for_each_patient_as_in_camus(tmp_path):
     for name in ("p1/p1_ED", "p1/p1_ED_gt", "p2/p2_ED", "p2/p2_ED_gt", "results/p1_ED"):
         write(tmp_path / f"{name}.png", without_geometry(LABELS[0]))
+    (tmp_path / "results" / ".segadapt").mkdir()
 
     def names(role):
         return [source.name for source in find_sources(tmp_path, role=role, modality="echo")]

@@ -189,3 +189,12 @@ def test_undefined_nifti_units_are_millimetres():
     nifti = nibabel.Nifti1Image(SCAN.voxels.T, SCAN.affine)
     nifti.header["xyzt_units"] = 255
     assert_same(only(nifti).load(), SCAN)
+
+
+@pytest.mark.parametrize("shear", [1e-6, 1e-3, 0.3])
+def test_a_sheared_sform_yields_to_another_qform_as_in_itk(tmp_path, shear):
+    nifti = nibabel.Nifti1Image(np.zeros((4, 5, 6), np.int16), None)
+    nifti.set_sform(np.eye(4) + np.diag([0, shear, 7], 1), 1)
+    nifti.set_qform(np.eye(4), 1)
+    nibabel.save(nifti, path := tmp_path / "scan.nii")
+    assert_same(only(path).load(), from_simpleitk(sitk.ReadImage(path), ""))

@@ -81,3 +81,16 @@ def test_a_small_piece_stays_if_it_is_sure_or_the_source_had_such(sureness, smal
     probability[4:6, :, :20], probability[4:12, :, 30:] = sureness, 0.4
     expected = Expected("tumour", 1, 8000, small_ratio=small_ratio)
     assert judge(torch.stack([1 - probability, probability]), [expected]).look_alikes == ()
+
+
+@pytest.mark.parametrize(
+    ("slices", "sureness", "look_alikes"),
+    [(np.s_[4:9], 0.92, (2,)), (np.s_[4:9], 0.97, ()), (np.s_[0:5], 0.92, ())],
+    ids=["another part of the body", "a sure organ", "a tip at the end of the scan"],
+)
+def test_a_scan_that_shows_little_and_nothing_surely_is_empty(slices, sureness, look_alikes):
+    probabilities = torch.zeros(3, 14, 20, 50)
+    probabilities[2, slices, :, 30:] = sureness
+    probabilities[0] = 1 - probabilities.sum(dim=0)
+    anatomy = [Expected("liver", 1, 40000), Expected("kidney", 1, 4000)]
+    assert judge(probabilities, anatomy).look_alikes == look_alikes

@@ -40,7 +40,11 @@ def test_a_newer_format_is_refused_as_such(path):
     "damage",
     [
         lambda path: path.write_bytes(path.read_bytes()[:-10]),
-        lambda path: torch.save({"weight": torch.ones(1)}, path),
+        lambda path: edit_description(path, lambda d: d["stages"][0]["route"].reverse()),
+        lambda path: edit_description(
+            path, lambda d: d["stages"][0]["grid"].update(multiple=10**9)
+        ),
+        lambda path: edit_description(path, lambda d: d["stages"][0]["grid"].update(slice_gap=0)),
         lambda path: safetensors.torch.save_file({"weight": torch.ones(1)}, path),
         lambda path: edit_description(path, lambda d: d["networks"].pop("segmenter")),
         lambda path: edit_description(path, lambda d: d["structures"].pop()),
@@ -52,6 +56,13 @@ def test_a_newer_format_is_refused_as_such(path):
 def test_other_files_are_refused(path, damage):
     damage(path)
     with pytest.raises(InputError, match="damaged or is not a SegAdapt model"):
+        load_model(path)
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_pickled_model_is_refused_as_such(path, zipped):
+    torch.save({"weight": torch.ones(1)}, path, _use_new_zipfile_serialization=zipped)
+    with pytest.raises(InputError, match="pickled"):
         load_model(path)
 
 

@@ -43,7 +43,7 @@ def test_the_full_size_networks_take_a_step_of_each_stage():
     assert networks_changed_by_one_step(model, Pretraining, settings)[0] == set(model.networks)
 
     settings = resolve(AdaptSettings, "paper", {})
-    model = with_target_networks(model, "ct", settings.route)
+    model = with_target_networks(model, "ct", settings)
     assert networks_changed_by_one_step(model, Translation, settings) == (
         {"target_encoder", "target_generator"},
         {"reconstruction", "patch_nce", "prototype", "adversarial", "identity"},
@@ -69,7 +69,7 @@ def test_the_preset_runs_with_a_template_that_stays_out_of_the_model(tmp_path):
         modality="ct",
         template=template,
         out=tmp_path / "adapted.safetensors",
-        settings={"epochs": 1},
+        settings={"epochs": 1, "rounds": 1},
         **common,
     )
     assert adapted.description.lineage[1].settings["steps"] == 216 / 12

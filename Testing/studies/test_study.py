@@ -143,7 +143,7 @@ def test_the_abdomen_baselines_on_a_folder_shaped_like_amos(tmp_path):
         write(tmp_path / f"labels{part}" / f"amos_{number:04}.nii.gz", labels)
     (file := tmp_path / "small.toml").write_text("""
         extends = "abdomen-baselines"
-        adapt.settings.steps = 3
+        adapt.settings.steps = 1
         [pretrain.settings]
         steps = 3
         widths = [4, 4]

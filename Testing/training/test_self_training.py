@@ -14,7 +14,7 @@ from Testing.helpers import two_block_store, untrained_model
 
 def adapt(store, model=None, **overrides):
     """The outcome, and the networks whose weights or statistics changed."""
-    model = model or with_target_networks(untrained_model(), "ct")
+    model = model or with_target_networks(untrained_model(), "ct", AdaptSettings())
     before = copy.deepcopy(model.networks.state_dict())
     settings = AdaptSettings(**{"steps": 6, "rounds": 3, "batch_size": 2} | overrides)
     outcome = self_training.self_train(
@@ -59,7 +59,7 @@ def test_the_source_weights_stay_when_no_round_is_better(score_rounds):
 @pytest.mark.parametrize(("labelled", "share"), [(False, 0.5), (True, 1)])
 def test_half_of_the_source_weights_stay_unless_labels_are_true(labelled, share):
     def change(anchor):
-        model = with_target_networks(untrained_model(), "ct")
+        model = with_target_networks(untrained_model(), "ct", AdaptSettings())
         weights = next(model.networks["target_encoder"].parameters())
         start = weights.detach().clone()
         settings = {"rounds": 1, "teacher_memory": 0, "keep": "last", "anchor": anchor}

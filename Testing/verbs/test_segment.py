@@ -1,14 +1,18 @@
 import csv
 import shutil
+from contextlib import ExitStack
+from dataclasses import replace
 
+import nibabel
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK as sitk
 
 import SegmentationCore as core
 from SegmentationCore.images.itk import from_simpleitk
 from SegmentationCore.images.phantoms import phantom
-from Testing.helpers import ORIENTATIONS, dice, write
+from Testing.helpers import ORIENTATIONS, dice, write, write_series
 
 SCAN, LABELS = phantom("ct", 30)
 
@@ -99,3 +103,68 @@ def test_a_failed_case_points_out_its_stale_result(adapted, tmp_path):
     options["images"].write_bytes(b"")
     with pytest.raises(core.InputError, match="from an earlier run"):
         core.segment(**options, out=tmp_path / "out")
+
+
+def test_a_rerun_does_only_what_is_missing_or_out_of_date(pretrained, adapted, tmp_path):
+    for name in "abcd":
+        write(tmp_path / "scans" / f"{name}.nii.gz", SCAN)
+    out = tmp_path / "out"
+
+    def redone(model=adapted.model):
+        before = {path: path.stat().st_ino for path in out.glob("*.gz")}
+        # Holding the old files keeps their inodes from being used again.
+        with ExitStack() as stack:
+            for path in before:
+                stack.enter_context(path.open())
+            core.segment(model=model, images=tmp_path / "scans", out=out, modality="ct")
+            return {
+                path.name[0] for path in out.glob("*.gz") if before.get(path) != path.stat().st_ino
+            }
+
+    assert redone() == set("abcd")
+    table, report = rows(out), (out / "report.html").read_text()
+    assert (redone(), rows(out), (out / "report.html").read_text()) == (set(), table, report)
+    (out / "a.nii.gz").unlink()
+    write(tmp_path / "scans" / "b.nii.gz", phantom("ct", 31)[0])
+    assert redone() == set("ab")
+    assert redone(pretrained.model) == set("abcd")
+
+
+@pytest.mark.parametrize("kind", ["even", "uneven", "tilted"])
+def test_dicom_seg_references_the_series_and_lies_on_its_slices(adapted, tmp_path, kind):
+    slices = [*range(0, 10, 2), *range(10, 60)] if kind == "uneven" else range(60)
+    scan = replace(SCAN, affine=SCAN.affine + np.diag([0, 0.6 * (kind == "tilted"), 0], 1))
+    folder = write_series(tmp_path / "case", scan, slices=slices, SeriesDescription="Venous")
+    options = {"model": adapted.model, "images": folder}
+    (case,) = core.segment(**options).cases.values()
+    core.segment(**options, out=tmp_path / "out", format="dicom-seg")
+    assert rows(tmp_path / "out")["case"]["series"] == "1 Venous"
+
+    seg = pydicom.dcmread(tmp_path / "out" / "case.dcm")
+    sources = {header.SOPInstanceUID: header for header in map(pydicom.dcmread, folder.iterdir())}
+    assert [s.SegmentLabel for s in seg.SegmentSequence] == list(case.labels.names.values())
+    found = np.zeros_like(case.labels.voxels)
+    for frame, mask in zip(seg.PerFrameFunctionalGroupsSequence, seg.pixel_array, strict=True):
+        uid = frame.DerivationImageSequence[0].SourceImageSequence[0].ReferencedSOPInstanceUID
+        assert (
+            frame.PlanePositionSequence[0].ImagePositionPatient == sources[uid].ImagePositionPatient
+        )
+        number = frame.SegmentIdentificationSequence[0].ReferencedSegmentNumber
+        found[int(uid.rpartition(".")[2])][mask > 0] = number
+    assert seg.ReferencedSeriesSequence[0].SeriesInstanceUID == sources[uid].SeriesInstanceUID
+    assert np.array_equal(found[slices], case.labels.voxels[slices])
+    assert dice(found == 2, LABELS.voxels == 2) > 0.75
+
+
+def test_itk_cannot_misplace_the_result_of_a_tilted_gantry(adapted, tmp_path):
+    scan = replace(SCAN, affine=SCAN.affine + np.diag([0, 0.6, 0], 1))
+    options = {
+        "model": adapted.model,
+        "images": write_series(tmp_path / "a", scan),
+        "out": tmp_path,
+    }
+    nifti, nrrd = (core.segment(**options, format=f).cases["a"].path for f in ("auto", "seg.nrrd"))
+    assert np.allclose(nibabel.load(nifti).affine, scan.affine, atol=1e-4)
+    assert np.allclose(from_simpleitk(sitk.ReadImage(nrrd), "").affine, scan.affine, atol=1e-4)
+    with pytest.raises(RuntimeError, match="orthonormal"):
+        sitk.ReadImage(nifti)
