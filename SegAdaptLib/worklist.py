@@ -64,6 +64,9 @@ class Worklist:
         rows = read_cases_csv(out / _TABLE)
         own = (row for name, row in rows.items() if name in self._sources)
         self._rows = sorted(own, key=lambda row: float(row["quality"] or "inf"))
+        for row in self._rows:
+            if row["status"] == "ok":
+                self._sources[row["case"]] = _as_segmented(self._sources[row["case"]], row)
         self.cases = [row["case"] for row in self._rows if row["status"] == "ok"]
         if not self.cases:
             raise InputError(
@@ -180,6 +183,17 @@ class Worklist:
                 f"{self._out} no longer holds the result for {name}: segment it again."
             )
         return find_sources(path, modality="echo" if self._echo else None)[0]
+
+
+def _as_segmented(source: Source, row: dict[str, str]) -> Source:
+    """In a DICOM study, the series that the result is of."""
+    series = row.get("series", "")
+    if source.series == series:
+        return source
+    for other in find_sources(source.path, series=series.partition(" ")[0]):
+        if other.series == series:
+            return replace(other, name=source.name)
+    raise InputError(f"{source.origin} no longer has the series {series}: segment it again.")
 
 
 def _file_of(name: str, folder: Path) -> Path | None:

@@ -29,16 +29,19 @@ def damaged(path: object) -> InputError:
 
 
 @contextmanager
-def refused_if_out_of_memory(origin: str) -> Iterator[None]:
+def as_refusal(origin: str) -> Iterator[None]:
+    """What goes wrong with one scan, and need not with the next."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        # Torch's allocators raise RuntimeError.
-        if isinstance(error, RuntimeError) and "memory" not in str(error):
+        # Torch's allocators and ITK have no errors of their own.
+        if isinstance(error, MemoryError) or "memory" in str(error):
+            cause = "needs more memory than is free: close other programs, or crop it"
+        elif "SimpleITK" in str(error):
+            cause = "could not be registered or corrected: leave out --template and bias_correction"
+        else:
             raise
-        raise InputError(
-            f"{origin} needs more memory than is free: close other programs, or crop it."
-        ) from error
+        raise InputError(f"{origin} {cause}.") from error
 
 
 def exit_status(error: Exception) -> int:

@@ -117,8 +117,9 @@ def claimed(path: Path) -> Iterator[None]:
         yield
 
 
-def holds_results(folder: Path) -> bool:
-    return os.path.isdir(folder / _HIDDEN)  # noqa: PTH112 (`Path.is_dir` raises if forbidden)
+def results_in(folder: Path) -> set[str]:
+    """The names of the files there that SegAdapt wrote."""
+    return {path.name.removesuffix(_RECEIPT) for path in (folder / _HIDDEN).glob(f"*{_RECEIPT}")}
 
 
 def hidden_path(path: Path, ending: str) -> Path:

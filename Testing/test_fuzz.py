@@ -75,7 +75,7 @@ def sample(kind, folder):
             return write(folder / kind, frame), lambda path: labels(path, "echo")
         case "a.npy" | "a.mat":
             np.save(folder / "a.npy", named.voxels)
-            savemat(folder / "a.mat", {"predicted": named.voxels})
+            savemat(folder / "a.mat", {"predicted": named.voxels}, do_compression=True)
             return folder / kind, lambda path: labels(path, "echo")
         case "dicom":
             return min(write_series(folder, named, slices=range(3)).iterdir()), lambda _: labels(

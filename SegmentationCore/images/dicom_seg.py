@@ -19,14 +19,17 @@ _MAY_BE_EMPTY = [
     *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
     *("StudyID", "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName"),
 ]
+_REFERENCED = ["StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID"]
 _SERIES_NUMBER = 9001
 _LONGEST_LABEL = 64
 
 
 def dicom_seg_bytes(labels: Image, source: Source) -> bytes:
-    read = (pydicom.dcmread(file, stop_before_pixels=True) for file in source.files)
+    read = [pydicom.dcmread(file, stop_before_pixels=True) for file in source.files]
     names = labels.names or {}
     try:
+        if blank := [uid for uid in _REFERENCED if not all(header.get(uid) for header in read)]:
+            raise ValueError(", ".join(blank))
         slices = list({header.SOPInstanceUID: header for header in read}.values())
         for keyword in _MAY_BE_EMPTY:
             slices[0].setdefault(keyword)

@@ -12,8 +12,8 @@ import numpy as np
 import pydicom
 
 from SegmentationCore.errors import InputError, Skipped
-from SegmentationCore.geometry.image import Image
 from SegmentationCore.images.dicom import SLICE_TAGS, is_scan, read_series, read_slice_header
+from SegmentationCore.images.naming import folder_name
 from SegmentationCore.images.source import Source
 from SegmentationCore.settings import Modality
 
@@ -91,10 +91,8 @@ def one_case_for_each_study(
     for folder, error in unusable.items():
         is_among = any(folder.is_relative_to(source.path or root) for source in sources)
         is_beside = folder in used or (is_among and isinstance(error, Skipped))
-        if not is_beside and _name(folder, root).casefold() not in counts:
-            sources.append(
-                Source(_name(folder, root), str(folder), folder, partial(_refuse, error))
-            )
+        if not is_beside and folder_name(folder, root).casefold() not in counts:
+            sources.append(Source.refused(folder_name(folder, root), folder, error))
     return sorted(sources, key=lambda source: source.name)
 
 
@@ -140,18 +138,18 @@ def _case(
     damaged: dict[Path, InputError],
 ) -> Source:
     folder, all_series = study.folder, list(study.series.values())
-    name = _name(folder, root)
+    name = folder_name(folder, root)
     candidates = [each for each in all_series if not wanted or each.matches(wanted)]
     if not candidates:
         labels = "; ".join(each.label for each in all_series)
         missing = InputError(f"{folder} has no series '{wanted}': set --series to one of {labels}.")
-        return Source(
-            name, str(folder), folder, partial(_refuse, missing), tuple(study.files), "none"
-        )
+        return Source.refused(name, folder, missing)
     chosen = _best(candidates, modality)
     origin = str(folder) if len(all_series) == 1 else f"{folder} (series {chosen.label})"
     errors = [damaged[file.parent] for file in chosen.files if file.parent in damaged]
-    load = partial(_refuse, errors[0]) if errors else partial(read_series, chosen.files, origin)
+    if errors:
+        return Source.refused(name, folder, errors[0])
+    load = partial(read_series, chosen.files, origin)
     among = f" (of {len(all_series)} series)" if len(all_series) > 1 else ""
     return Source(name, origin, folder, load, tuple(chosen.files), chosen.label + among)
 
@@ -193,11 +191,3 @@ def _height(header: pydicom.Dataset) -> float:
         return round(float(np.nan_to_num(height)), 2)
     except (AttributeError, TypeError, ValueError):
         return 0.0
-
-
-def _name(folder: Path, root: Path) -> str:
-    return "_".join(folder.relative_to(root).parts) or root.resolve().name
-
-
-def _refuse(error: InputError) -> Image:
-    raise error

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,11 +12,17 @@ from SegmentationCore.geometry.image import Image
 from SegmentationCore.images import hmc_qu
 from SegmentationCore.images.data_sets import DataSet, cases_folder
 from SegmentationCore.images.formats import format_names, image_stem, is_dicom, read_dicom
-from SegmentationCore.images.naming import LABEL_AFFIX, are_structures, is_generic, says_labels
+from SegmentationCore.images.naming import (
+    case_stem,
+    folded,
+    folder_name,
+)
+from SegmentationCore.images.roles import cases_in_role
 from SegmentationCore.images.source import Role, Source
-from SegmentationCore.images.structure_files import from_structure_files
-from SegmentationCore.outputs import holds_results
+from SegmentationCore.outputs import results_in
 from SegmentationCore.settings import Modality
+
+_ONLY_ECHO = "{} holds pictures or videos, not volumes: for echo, give an echo model and modality."
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,9 @@ def on_disk(path: Path, search: Search) -> list[Source]:
             folder = cases_folder(path, labels=search.role == "labels")
             found = _as_described(_in_folder(folder, search), folder, search)
     except OSError as error:
-        raise InputError(f"{error.filename} cannot be opened: check its permissions.") from error
+        raise _closed(error.filename) from error
+    if not (found or search.echo) and any(map(_is_only_for_echo, _files_below(path, []))):
+        raise InputError(_ONLY_ECHO.format(path))
     if not found:
         raise InputError(
             f"{path} holds no {format_names(echo=search.echo)} images of that kind: "
@@ -61,7 +68,13 @@ def _single_file(path: Path, echo: bool, folders: Sequence[str] = ()) -> Source:
     if is_dicom(path):
         name = "_".join([*folders, re.sub(r"\.dcm$", "", path.name, flags=re.IGNORECASE)])
         return Source(name, str(path), path, partial(read_dicom, [path], path, echo=echo))
+    if _is_only_for_echo(path):
+        raise InputError(_ONLY_ECHO.format(path))
     raise InputError(f"{path} is not {format_names(echo=echo)}: convert it to one of those.")
+
+
+def _is_only_for_echo(file: Path) -> bool:
+    return bool(image_stem(file.name, echo=True)) and not image_stem(file.name, echo=False)
 
 
 def _as_described(found: list[Source], folder: Path, search: Search) -> list[Source]:
@@ -85,80 +98,61 @@ def _as_described(found: list[Source], folder: Path, search: Search) -> list[Sou
 
 def _in_folder(root: Path, search: Search) -> list[Source]:
     """DICOM at any depth. Image files directly in the folder or, if there are none, below it."""
-    images, dicom = [], []
-    for file in _files_below(root):
+    images, dicom, closed = [], [], list[Path]()
+    for file in _files_below(root, closed):
         if stem := image_stem(file.name, echo=search.echo):
             images.append(Source.of_file(stem, file))
         elif is_dicom(file):
             dicom.append(file)
-    own = [image for image in images if _folders(image, root) == ()]
-    if search.role == "scans":
-        # What lies in a patient's folder of DICOM was most often made from that.
-        with_dicom = {file.relative_to(root).parts[:-1][:1] for file in dicom}
-        images = [image for image in images if _folders(image, root)[:1] not in with_dicom]
-    found = _in_role(own, root, search.role) if own else _nested(images, root, search)
+    own = [image for image in images if image.path and image.path.parent == root]
+    found = [] if own else [Source.refused(folder_name(f, root), f, _closed(f)) for f in closed]
+    images, series = own or images, {file.parent for file in dicom}
+    if search.role != "scans" and images:
+        dicom = []
     if search.echo:
         found += [_single_file(file, True, file.relative_to(root).parts[:-1]) for file in dicom]
-    elif dicom and not (found and search.role == "labels"):
+        # Labels lie beside loops by their names alone.
+        images = [i for i in images if search.role != "scans" or not _labels_one_of(i, found)]
+    elif dicom:
         from SegmentationCore.images.dicom_studies import one_case_for_each_study
 
-        found += one_case_for_each_study(dicom, root, search.modality, search.series)
-    return found
+        studies = one_case_for_each_study(dicom, root, search.modality, search.series)
+        # What lies with a patient's series was most often made from it.
+        folders = {
+            folder for study in studies for file in study.files[:1] for folder in file.parents
+        }
+        images = [
+            i for i in images if i.path and (i.path.parent == root or i.path.parent not in folders)
+        ]
+        found += studies
+    return cases_in_role(images, root, search.role, series=series, echo=search.echo) + found
 
 
-def _files_below(root: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
+def _labels_one_of(image: Source, scans: Sequence[Source]) -> bool:
+    stem = case_stem(image.name)
+    return stem != folded(image.name) and any(stem == folded(scan.name) for scan in scans)
+
+
+def _closed(path: object) -> InputError:
+    return InputError(f"{path} cannot be opened: check its permissions.")
+
+
+def _files_below(root: Path, closed: list[Path]) -> Iterator[Path]:
+    """Without SegAdapt's own results in subfolders. Folders that cannot be read go to `closed`."""
+
+    def note(error: OSError) -> None:
         if error.filename == str(root):
             raise error
+        closed.append(Path(error.filename))
 
-    for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
+    for folder, subfolders, names in os.walk(root, onerror=note, followlinks=True):
         here = Path(folder)
-        visible = (
+        subfolders[:] = sorted(
             name
             for name in subfolders
-            if not (name.startswith((".", "__MACOSX")) or holds_results(here / name))
+            if not name.startswith((".", "__MACOSX", "lost+found", "$RECYCLE", "System Volume"))
+            # A link to a folder above would lead round for ever.
+            if not here.resolve().is_relative_to((here / name).resolve())
         )
-        # A link to a folder above would lead round for ever.
-        subfolders[:] = sorted(
-            n for n in visible if not here.resolve().is_relative_to((here / n).resolve())
-        )
-        yield from (here / name for name in sorted(names) if not name.startswith("."))
-
-
-def _folders(image: Source, root: Path) -> tuple[str, ...]:
-    assert image.path
-    return image.path.relative_to(root).parts[:-1]
-
-
-def _in_role(files: list[Source], root: Path, role: Role) -> list[Source]:
-    """Sort out labels among their scans, as `a_gt` beside `a`, or `mask` beside `image`."""
-    names = {(_folders(file, root), file.name.casefold()) for file in files}
-
-    def is_labels(file: Source) -> bool:
-        folders, scan = _folders(file, root), LABEL_AFFIX.sub("", file.name.casefold())
-        is_beside = scan != file.name.casefold() and (folders, scan) in names
-        return is_beside or any(map(says_labels, (*folders, file.name)))
-
-    if len(set(map(is_labels, files))) < 2:
-        return files
-    return [file for file in files if is_labels(file) == (role == "labels")]
-
-
-def _nested(images: list[Source], root: Path, search: Search) -> list[Source]:
-    """Cases are named after their folders, unless their own names say whose they are."""
-    by_case = defaultdict(list)
-    for image in _in_role(images, root, search.role):
-        by_case["_".join(f for f in _folders(image, root) if not is_generic(f))].append(image)
-    found = []
-    for case, files in by_case.items():
-        own_names = [file.name for file in files]
-        if not case or all(name.startswith(f"{case}_") or name == case for name in own_names):
-            found += files
-        elif search.role == "labels" and not search.echo and are_structures(own_names):
-            found.append(from_structure_files(case, files))
-        else:
-            found += [
-                replace(file, name=f"{case}_{file.name}" if len(files) > 1 else case)
-                for file in files
-            ]
-    return found
+        results = set() if here == root else results_in(here)
+        yield from (here / n for n in sorted(names) if not (n.startswith(".") or n in results))

@@ -1,6 +1,7 @@
 """Which file names are images, and what reads each. Readers are imported when first needed."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from SegmentationCore.errors import InputError, damaged
@@ -26,9 +27,10 @@ def image_stem(name: str, *, echo: bool = True) -> str | None:
 def is_dicom(file: Path) -> bool:
     if not file.is_file() or file.name == "DICOMDIR":
         return False
-    with file.open("rb") as stream:
-        # A damaged `.dcm` counts too, or an end slice could go missing unnoticed.
+    # A closed file or a damaged `.dcm` counts too, or an end slice could go missing unnoticed.
+    with suppress(PermissionError), file.open("rb") as stream:
         return stream.read(132)[128:] == b"DICM" or file.suffix.lower() == ".dcm"
+    return True
 
 
 def read_file(path: Path) -> Image:

@@ -42,5 +42,5 @@ def labelled_heartbeats(root: Path, role: Role) -> list[Source]:
         if masks.is_file():
             load = partial(_heartbeat, video, masks, int(first))
             scan = Source(name, str(video), video, load, (video, masks, root / SHEET))
-            found.append(scan if role == "scans" else Source.of_file(name, masks))
+            found.append(Source.of_file(name, masks) if role == "labels" else scan)
     return found

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from SegmentationCore.errors import Problems
-from SegmentationCore.images.naming import LABEL_AFFIX, are_structures
+from SegmentationCore.images.naming import LABEL_AFFIX, are_structures, case_stem, folded
 from SegmentationCore.images.source import Source
 from SegmentationCore.images.structure_files import from_structure_files
 
@@ -21,14 +21,14 @@ def pair(
             return {images[0].name: labels[0]}
     if len(images) == 1 and _are_structure_files(labels, images[0]):
         return {images[0].name: from_structure_files(images[0].name, labels)}
-    exact = {image.name.casefold(): [image] for image in images}
+    exact = {folded(image.name): [image] for image in images}
     by_stem = defaultdict(list)
     for image in images:
         by_stem[_stem(image)].append(image)
 
     paired: dict[str, Source] = {}
     for label in labels:
-        name = label.name.casefold()
+        name = folded(label.name)
         matches = exact.get(name) or exact.get(LABEL_AFFIX.sub("", name)) or by_stem[_stem(label)]
         if len(matches) != 1:
             count = "more than one" if matches else "no"
@@ -48,4 +48,4 @@ def _are_structure_files(labels: Sequence[Source], image: Source) -> bool:
 
 
 def _stem(source: Source) -> str:
-    return LABEL_AFFIX.sub("", source.name.casefold()).removesuffix("_0000")
+    return case_stem(source.name)

@@ -19,6 +19,7 @@ _LEAST_EXTENT_MM = 10
 # Fat and air lie below this in CT. MRI has hardly any values that negative.
 _FAT_HU = -60
 _LEAST_IN_CT, _MOST_IN_MRI = 0.005, 0.1
+_SAME_SECTOR, _FAN_IN_BOX, _LOPSIDED = 0.8, 0.7, 0.15
 
 
 def check_modality(modality: str) -> Modality:
@@ -48,6 +49,11 @@ def read_scan(source: Source, modality: Modality) -> Image:
     sample = _sample(image.voxels)
     if not sample.size or sample.min() == sample.max():
         raise InputError(f"{source.origin} is blank: export the scan again.")
+    if modality != "echo" and _is_sector(image.voxels):
+        raise InputError(
+            f"{source.origin} looks like an ultrasound loop, not a volume: "
+            "for echo, give an echo model and modality."
+        )
     fat_or_air = _share_of_fat_or_air(sample)
     if modality == "ct" and fat_or_air < _LEAST_IN_CT:
         raise InputError(
@@ -83,6 +89,18 @@ def volume_modality(source: Source) -> Modality:
     return "ct" if fat_or_air > _MOST_IN_MRI else "mr"
 
 
+def _is_sector(voxels: Array) -> bool:
+    """Whether the first and the last slice both fill the same triangle or fan, on black."""
+    first, last = voxels[[0, -1], ::2, ::2] != 0
+    either = first | last
+    box = either.any(axis=0).sum() * either.any(axis=1).sum()
+    if (first & last).sum() <= _SAME_SECTOR * either.sum() or either.sum() > _FAN_IN_BOX * box:
+        return False
+    # A body is widest near its middle. A fan, whichever way it points, is widest near one end.
+    widths = (np.trim_zeros(either.sum(axis=axis)) for axis in (0, 1))
+    return any(abs(np.average(np.linspace(-1, 1, len(w)), weights=w)) > _LOPSIDED for w in widths)
+
+
 def _share_of_fat_or_air(sample: Array) -> float:
     return float(np.count_nonzero(sample < _FAT_HU) / max(sample.size, 1))
 
@@ -101,15 +119,22 @@ def read_labels(source: Source, *, echo: bool = False) -> tuple[Image, dict[int,
     voxels, most = image.voxels, _MAX_ECHO_LABELS if echo else MAX_LABELS
     values, counts = np.unique(voxels[voxels != 0], return_counts=True)
     whole = np.rint(values.astype(float))
-    if len(values) > most or not np.all((np.abs(values - whole) < 0.01) & (whole >= 0)):
+    is_whole = np.all((np.abs(values - whole) < 0.01) & (whole >= 0))
+    if len(values) > most or not is_whole or (len(values) > _MAX_ECHO_LABELS and _is_noisy(voxels)):
         raise InputError(
-            f"{source.origin} looks like a scan, not labels (its values are negative, fractional "
-            f"or more than {most}): give a label map of whole numbers."
+            f"{source.origin} looks like a scan, not labels (its values are negative, fractional, "
+            f"noisy or more than {most}): give a label map of whole numbers."
         )
     if voxels.dtype.kind not in "iu":
         voxels = np.rint(voxels).astype(np.min_scalar_type(int(whole.max(initial=0))))
     sizes = {int(value): int(counts[whole == value].sum()) for value in np.unique(whole) if value}
     return replace(image, voxels=voxels), sizes
+
+
+def _is_noisy(voxels: Array) -> bool:
+    """Labels come in patches, and an 8-bit scan does not."""
+    some = voxels[:, ::4]
+    return bool(np.count_nonzero(some[..., 1:] != some[..., :-1]) > np.count_nonzero(some) / 2)
 
 
 def _read_volume(source: Source) -> Image:

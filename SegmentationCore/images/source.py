@@ -7,11 +7,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
-from SegmentationCore.errors import InputError, refused_if_out_of_memory
+from SegmentationCore.errors import InputError, as_refusal
 from SegmentationCore.geometry.image import Image
 from SegmentationCore.images.formats import PICTURES, read_file
 
-Role = Literal["scans", "labels"]
+Role = Literal["scans", "labels", "predictions"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,15 @@ class Source:
     @classmethod
     def of_file(cls, name: str, path: Path) -> "Source":
         return cls(name, str(path), path, partial(read_file, path))
+
+    @classmethod
+    def refused(cls, name: str, path: Path, error: InputError) -> "Source":
+        """One that is listed, and fails when it is read."""
+
+        def load() -> Image:
+            raise error
+
+        return cls(name, str(path), path, load)
 
     @property
     def suffix(self) -> str:
@@ -64,7 +73,7 @@ class Source:
         return digest_of(self.files or [self.path])
 
     def read(self) -> Image:
-        with refused_if_out_of_memory(self.origin):
+        with as_refusal(self.origin):
             return self.load()
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from SegmentationCore.errors import InputError, Problems
 from SegmentationCore.geometry.image import Image, without_geometry
 from SegmentationCore.images.folders import Search, on_disk
-from SegmentationCore.images.naming import is_generic
+from SegmentationCore.images.naming import folded, is_generic
 from SegmentationCore.images.source import Role, Source
 from SegmentationCore.settings import Modality
 
@@ -58,10 +58,10 @@ def find_sources(
 
 def _told_apart(sources: Sequence[Source]) -> list[Source]:
     """Files of one name in several folders are named after those."""
-    counts = Counter(source.name.casefold() for source in sources)
+    counts = Counter(folded(source.name) for source in sources)
 
     def named(source: Source) -> Source:
-        if source.path is None or counts[source.name.casefold()] == 1:
+        if source.path is None or counts[folded(source.name)] == 1:
             return source
         folder = source.path.absolute().parent.name
         return replace(
@@ -72,9 +72,9 @@ def _told_apart(sources: Sequence[Source]) -> list[Source]:
 
 
 def _check_names(sources: Sequence[Source], problems: Problems) -> None:
-    counts = Counter(source.name.casefold() for source in sources)
+    counts = Counter(folded(source.name) for source in sources)
     for source in sources:
-        if counts[source.name.casefold()] > 1:
+        if counts[folded(source.name)] > 1:
             problems.add(
                 f"{source.origin} shares the case name '{source.name}': rename one of them."
             )

@@ -9,7 +9,9 @@ import numpy as np
 from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.alignment import on_grid_of, same_grid
 from SegmentationCore.geometry.image import Array, Image
+from SegmentationCore.images.naming import LABEL_AFFIX
 from SegmentationCore.images.source import Source
+from SegmentationCore.images.structures import MASK_VALUE
 
 
 def from_structure_files(case: str, files: Sequence[Source]) -> Source:
@@ -34,9 +36,9 @@ def _merged(files: Sequence[Source]) -> Image:
     for value, file in enumerate(files, start=1):
         image = file.load() if value > 1 else first
         inside = image.voxels[image.voxels != 0]
+        if len(files) == 1 and (image.names or not np.isin(inside, (1, MASK_VALUE)).all()):
+            return image
         if image.voxels.ndim != 3 or (len(inside) and inside.min() != inside.max()):
-            if len(files) == 1:
-                return image
             raise InputError(
                 f"{file.origin} is not the mask of one structure: keep only such masks in its "
                 "folder, or give one label map for each case."
@@ -47,5 +49,5 @@ def _merged(files: Sequence[Source]) -> Image:
                 "save all of a case's masks with the scan's size, origin and spacing."
             )
         mask = on_grid_of(image, first) != 0
-        add_structure_(voxels, names, mask, file.name, value, file.origin)
+        add_structure_(voxels, names, mask, LABEL_AFFIX.sub("", file.name), value, file.origin)
     return replace(first, voxels=voxels, names=names)

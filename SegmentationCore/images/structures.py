@@ -8,6 +8,7 @@ import numpy as np
 
 from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.image import Array
+from SegmentationCore.images.naming import folded
 
 Names = str | Sequence[str] | Mapping[int, str]
 # Items of `[case:]structure`, or pairs of a case and a structure, whose names may hold anything.
@@ -48,7 +49,7 @@ def placeholder(value: int) -> str:
 
 def name_key(name: str) -> str:
     """The same for `Right kidney`, `right_kidney` and `kidney-right`."""
-    return " ".join(sorted(re.findall(r"[^\W_]+", name.casefold()))) or name
+    return " ".join(sorted(re.findall(r"[^\W_]+", folded(name)))) or name
 
 
 def split_items(items: str | Iterable[object]) -> list[str]:

@@ -30,7 +30,7 @@ from SegmentationCore.training.appearance import vary_appearance
 from SegmentationCore.training.randomness import Randomness
 from SegmentationCore.training.sampling import Batch
 
-_DISCRIMINATOR_WIDTHS = (16, 24, 32, 48)
+_DISCRIMINATOR_WIDTHS: tuple[int, ...] = (16, 24, 32, 48)
 _PAPER_LEVELS = 5
 _RESTORED_SHARE, _RESTORED_IMAGE_WEIGHT = 0.85, 10.0
 

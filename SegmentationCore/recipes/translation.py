@@ -92,7 +92,7 @@ class Translation:
 
     def losses(self, inputs: Tensor, batch: Batch, random: Randomness) -> dict[str, Tensor]:
         features = self._networks[TARGET_ENCODER](inputs)
-        few, losses = self._settings.translation_batch_size, {}
+        few, losses = self._settings.translation_batch_size, dict[str, Tensor]()
         if any(self.weights[name] for name in ("dice", "entropy", "prototype")):
             losses |= self._segmenter_losses(self._segmenter.hidden(features), batch)
         features = first_samples(features, few)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from SegmentationCore.errors import refused_if_out_of_memory
+from SegmentationCore.errors import as_refusal
 from SegmentationCore.events import Listener, track
 from SegmentationCore.geometry.frame_grid import FrameGrid
 from SegmentationCore.geometry.grid_spec import GridSpec
@@ -34,7 +34,7 @@ def load_cases(
     loaded = []
     for case in track(cases, "Loading", listener):
         scan = read_scan(case.scan, modality)
-        with refused_if_out_of_memory(case.scan.origin):
+        with as_refusal(case.scan.origin):
             working = working_grid(scan, modality, grid, template)
         native = case.read_classes(scan)
         classes = None if native is None else working.classes_from_native(native)

@@ -1,5 +1,6 @@
 """The folder that `segment` writes to, and what of it is still up to date. Needs no torch."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -63,8 +64,9 @@ class ResultFolder:
             return None
         case = CaseResult(**record.case)  # type: ignore[arg-type]
         files = self._files(source, with_areas=bool(case.areas))
-        if not all(is_own_result(path, source.identity) for path in files):
-            return None
+        with locked(self.root):
+            if not all(is_own_result(path, source.identity) for path in files):
+                return None
         return replace(case, flags=tuple(case.flags), path=self.labels(source))
 
     def write_case(self, source: Source, case: CaseResult, figure: CaseFigure) -> CaseResult:
@@ -81,8 +83,13 @@ class ResultFolder:
             files = self._files(source, with_areas=bool(case.areas))
             for path, content in zip(files, contents, strict=True):
                 write_result(path, content, source.identity)
-            write_whole(self._record_path(source), msgspec.json.encode(record))
+            write_whole(self._record_path(source), json.dumps(msgspec.to_builtins(record)).encode())
         return replace(case, path=self.labels(source))
+
+    def note_failures(self, cases: Sequence[CaseResult]) -> None:
+        """So that no row of an earlier run says that they are done."""
+        if self._table.exists():
+            write_cases_csv(self._table, cases)
 
     def write_summary(
         self, description: ModelDescription, sources: Sequence[Source], cases: Sequence[CaseResult]
@@ -116,13 +123,13 @@ class ResultFolder:
         return [self.labels(source), *[translation] * self.translated, *[areas] * with_areas]
 
     def _made_by(self, source: Source) -> str:
-        return f"{self.made_by} {self.translated} {source.fingerprint}"
+        return f"{self.made_by} {self.translated} {source.series} {source.fingerprint}"
 
     def _record_path(self, source: Source) -> Path:
         return hidden_path(self.labels(source), ".json")
 
     def _record(self, source: Source) -> _Record | None:
         try:
-            return msgspec.json.decode(self._record_path(source).read_bytes(), type=_Record)
-        except (FileNotFoundError, msgspec.DecodeError):
+            return msgspec.convert(json.loads(self._record_path(source).read_bytes()), _Record)
+        except (OSError, ValueError, msgspec.ValidationError):
             return None

@@ -20,17 +20,23 @@ def compare_variants(scores: pd.DataFrame, reference: str) -> list[Figure]:
 
 def _figures(scores: pd.DataFrame, metric: str, reference: str) -> Iterator[Figure]:
     structures = list(scores.structure.unique())
-    by_variant = {
-        variant: own.groupby(["seed", "patient", "structure"])[metric].mean()
-        for variant, own in scores.groupby("variant", sort=False)
-    }
+    by_variant, paired = (
+        {
+            variant: own.groupby(["seed", "patient", "structure"])[metric].mean()
+            for variant, own in each.groupby("variant", sort=False)
+        }
+        for each in (scores, _with_agreed_absences(scores))
+    )
     for structure in [*structures, None]:
         chosen = structures if structure is None else [structure]
-        parts = {name: each[each.index.isin(chosen, level=2)] for name, each in by_variant.items()}
+        parts, pairs = (
+            {name: each[each.index.isin(chosen, level=2)] for name, each in values.items()}
+            for values in (by_variant, paired)
+        )
         differences = {
             # Undefined on either side drops out, or missing a hard organ would shorten distances.
-            name: _by("patient", own - parts[reference])
-            for name, own in parts.items()
+            name: _by("patient", own - pairs[reference])
+            for name, own in pairs.items()
             if name != reference
         }
         p_values = {name: signed_rank_p(d.to_numpy()) for name, d in differences.items() if len(d)}
@@ -53,6 +59,15 @@ def _figures(scores: pd.DataFrame, metric: str, reference: str) -> Iterator[Figu
                 p_value=p_values.get(name),
                 p_holm=adjusted.get(name),
             )
+
+
+def _with_agreed_absences(scores: pd.DataFrame) -> pd.DataFrame:
+    """Where one run invents an absent structure, the others are right to have no score for it."""
+    runs, places = (
+        scores[columns].drop_duplicates()
+        for columns in (["variant", "seed"], ["patient", "case", "structure"])
+    )
+    return runs.merge(places, how="cross").merge(scores, how="left").fillna({"dice": 1.0})
 
 
 def _by(unit: str, values: pd.Series) -> pd.Series:

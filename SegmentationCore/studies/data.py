@@ -98,7 +98,7 @@ class Archive:
         if path is None:
             return ""
         files = sorted(filter(Path.is_file, path.rglob("[!.]*"))) if path.is_dir() else [path]
-        return digest_of(files)
+        return digest_of(files) + "".join(file.name for file in files if file != path)
 
     def _find(self, paths: Paths, role: Role, modality: Modality) -> list[Source]:
         texts = [paths] if isinstance(paths, str) else paths

@@ -16,6 +16,8 @@ from SegmentationCore.tracking.text_table import read_text
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("files").glob("*.toml"))}
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 Paths = str | list[str]
 Verb = Literal["pretrain", "adapt"]
 
@@ -125,7 +127,7 @@ def _read_table(path: Path, extending: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in extending:
         raise InputError(f"{path} extends itself: remove that from `extends`.")
     try:
-        table = tomllib.loads(read_text(path))
+        table = tomllib.loads(read_text(path, cp_isolation=_ENCODINGS, threshold=1))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not TOML ({error}): correct it. Paths with backslashes need single quotes."

@@ -70,7 +70,7 @@ class Runner:
     def _model(self, variant: Variant, cases: Cases, seed: int) -> Path:
         steps, source, target = self._steps, variant.source, variant.target
         if variant.method == "supervised":
-            shown = set().union(*(self._shown[case] for case in cases.scans))
+            shown = self._shown_in(cases)
             names = {value: name for value, name in self.structures.items() if value in shown}
             return steps.pretrained(
                 cases, self.modality, names, target.template, variant.pretrain, seed
@@ -89,6 +89,9 @@ class Runner:
         if variant.method == "source":
             return model
         return steps.adapted(model, cases, target, variant.adapt, seed)
+
+    def _shown_in(self, cases: Cases) -> set[int]:
+        return set[int]().union(*(self._shown[case] for case in cases.scans))
 
     def _given_model(self, variant: Variant) -> Path:
         return STARTERS.get(variant.model) or self._archive.path(variant.model)
@@ -122,6 +125,13 @@ class Runner:
                 raise InputError(f"{scan.origin} is in both source and test: take it out of one.")
         notes = []
         for training, scoring in self._splits(variant):
+            if variant.method == "supervised" and self._shown_in(scoring) - self._shown_in(
+                training
+            ):
+                raise InputError(
+                    f"{self._plan.path}, variant '{name}', has a structure that only one fold "
+                    "labels: change test.first_fold, or list its value under `ignore`."
+                )
             seen = {scan.fingerprint for scan in training.scans.values()}
             if any(scan.fingerprint in seen for scan in scoring.scans.values()):
                 notes.append("Some test scans were also trained on.")

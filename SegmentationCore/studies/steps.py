@@ -34,7 +34,6 @@ class Scored(msgspec.Struct, frozen=True):
 class Steps:
     folder: Path
     archive: Archive
-    ignore: list[int]
     complete_labels: bool
     device: str
     listener: Listener
@@ -55,7 +54,9 @@ class Steps:
             labels=list(cases.labels.values()),
             template=self._optional(template),
         )
-        inputs = [cases.fingerprints, self._digest(template), self.ignore]
+        # Setting a spacing, even to the preset's own, keeps the grid from being refined.
+        fixed = sorted(key for key in training.settings if key.endswith("_spacing"))
+        inputs = [self._described(cases, modality), self._digest(template), fixed]
         return self._train("pretrain", run, modality, arguments, inputs, training, seed)
 
     def adapted(
@@ -82,7 +83,7 @@ class Steps:
 
     def scored(self, model: Path, cases: Cases, target: TargetData) -> Scored:
         absent = self._absent(read_description(model).names)
-        inputs = [cases.fingerprints, self._digest(target.template), self.ignore]
+        inputs = [self._described(cases, target.modality), self._digest(target.template)]
         key = _key([self.archive.digest(model), inputs, target.modality, absent])
         folder = self.folder / "predictions" / key
         if not (record := folder / "scores.json").is_file():
@@ -141,6 +142,10 @@ class Steps:
             listener=self.listener,
         )
         return model
+
+    def _described(self, cases: Cases, modality: Modality) -> list[Any]:
+        contents = (self.archive.contents(each, modality) for each in cases.labels.values())
+        return [cases.fingerprints, [(list(each.sizes), each.names) for each in contents]]
 
     def _absent(self, structures: Mapping[int, str]) -> list[tuple[str, str]]:
         return [("", name) for name in structures.values()] if self.complete_labels else []

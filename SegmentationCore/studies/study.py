@@ -37,7 +37,6 @@ def study(
     steps = Steps(
         folder=folder,
         archive=Archive(root, plan.shared.ignore),
-        ignore=plan.shared.ignore,
         complete_labels=plan.shared.complete_labels,
         device=device,
         listener=listener,

@@ -23,7 +23,9 @@ def overview(result: StudyResult) -> Table:
         f"(Wilcoxon signed-rank) are against '{result.reference}'. Minutes are of the last stage."
     ]
     if missed := [f"{f.variant} ({f.undefined})" for f in means.values() if f.undefined]:
-        notes.append(f"Missed structures score 0 Dice and have no ASSD: {', '.join(missed)}.")
+        notes.append(
+            f"Missed or invented structures score 0 Dice and have no ASSD: {', '.join(missed)}."
+        )
     return Table(result.name, header, rows, [*notes, *result.notes])
 
 

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import pandas as pd
 
 from SegmentationCore.models.header import read_description
 from SegmentationCore.outputs import write_result
-from SegmentationCore.reports.cases_csv import Row, csv_bytes
+from SegmentationCore.reports.cases_csv import csv_bytes
 from SegmentationCore.reports.page import CaseFigure, study_report_bytes
 from SegmentationCore.results import StudyResult
 from SegmentationCore.studies import tables
@@ -30,7 +31,7 @@ _LIBRARIES = ("torch", "numpy", "scipy", "SimpleITK")
 
 
 def write_study(plan: Plan, runner: Runner, steps: Steps, runs: Sequence[Run]) -> StudyResult:
-    rows: list[Row] = [
+    rows: list[dict[str, Any]] = [
         {"variant": run.variant, "seed": run.seed, "patient": runner.patients[case], "case": case}
         | {"structure": name, **msgspec.structs.asdict(scores[name])}
         for run in runs

@@ -8,6 +8,7 @@ import numpy as np
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.images.cases import Case
 from SegmentationCore.images.formats import image_stem
+from SegmentationCore.images.naming import folded
 
 UNKNOWN = -1
 
@@ -21,11 +22,11 @@ class FrameIndex:
         self.cases = cases
         self.shapes = np.array([case.shape for case in cases])
         self.first = np.append(0, np.cumsum(self.shapes[:, 0] + 1))
-        self._by_name = {case.scan.name.casefold(): number for number, case in enumerate(cases)}
+        self._by_name = {folded(case.scan.name): number for number, case in enumerate(cases)}
 
     def case_named(self, name: str) -> int:
         """Folders, file endings, letter case and `_gaze` or `_heatmap` do not matter."""
-        name = re.split(r"[/\\]", name)[-1].casefold()
+        name = folded(re.split(r"[/\\]", name)[-1])
         stem = image_stem(name) or name.removesuffix(".dcm")
         spellings = (name, stem, _GAZE_AFFIX.sub("", stem))
         return next((self._by_name[s] for s in spellings if s in self._by_name), UNKNOWN)

@@ -78,7 +78,7 @@ def read_log(path: Path, index: FrameIndex) -> ReadingLog:
     if table is None or table.cells.empty:
         raise InputError(f"{path} is not a reading log: give the columns {', '.join(_NEEDED)}.")
     lines, names = table.cells.index.to_numpy(), table.text("image").to_numpy()
-    numbers = np.column_stack([table.numbers(name) for name in _NEEDED[1:]])
+    numbers = np.column_stack([table.numbers(name, mostly_whole=True) for name in _NEEDED[1:]])
     start, end, boxes = numbers[:, 0], numbers[:, 1], numbers[:, 2:]
     frames, fps, *view = (
         table.numbers(name) if name in table else np.full(len(lines), np.nan)

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 import numpy as np
@@ -39,7 +40,7 @@ class Table:
     def text(self, role: str) -> pd.Series:
         return self.cells[role].fillna("").astype(str).str.strip()
 
-    def numbers(self, role: str, part: int = 0) -> Array:
+    def numbers(self, role: str, part: int = 0, *, mostly_whole: bool = False) -> Array:
         """NaN where missing. Of a pair such as `(0.1, 0.6)`, `part` says which."""
         if self.cells[role].dtype.kind in "iuf":
             return np.array(self.cells[role], float)
@@ -49,7 +50,7 @@ class Table:
             text = text.str.strip("()").str.split(",").str[part].fillna("").str.strip()
         text = text.mask(text.isin(_MISSING), "")
         values = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
-        unclear = (values.isna() & (text != "")) | _may_be_thousands(text)
+        unclear = (values.isna() & (text != "")) | _may_be_thousands(text, mostly_whole)
         if unclear.any():
             line = unclear.idxmax()
             raise InputError(
@@ -59,13 +60,13 @@ class Table:
         return np.array(values, float)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, **detection: Any) -> str:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise InputError(
                 f"{path} is too large (the limit is 2 GiB): split it, or drop columns."
             )
-        decoded = charset_normalizer.from_bytes(path.read_bytes()).best()
+        decoded = charset_normalizer.from_bytes(path.read_bytes(), **detection).best()
     except OSError as error:
         raise InputError(f"{path} cannot be opened: check the path.") from error
     if decoded is None:
@@ -159,9 +160,9 @@ def _read(
     return pd.DataFrame({role: table[place] for role, place in columns.items()}).dropna(how="all")
 
 
-def _may_be_thousands(text: pd.Series) -> pd.Series:
+def _may_be_thousands(text: pd.Series, mostly_whole: bool) -> pd.Series:
     """`1.200` among `800` and `1.400`, where no value shows the mark to be a decimal one."""
     grouped = text.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}")
     lost = text.isin(["", "0", "-1"])
     small = text.str.fullmatch(r"-?\d{1,3}") & ~lost
-    return grouped & small.any() & (grouped | small | lost).all()
+    return grouped & (mostly_whole or small.any()) & (grouped | small | lost).all()

@@ -35,9 +35,11 @@ def evaluate(
     if kind is None and any(map(_is_echo, (predictions, labels))):
         kind = "echo"
     found = []
-    for images in [labels, predictions] + ([] if against is None else [against]):
+    for number, images in enumerate([labels, predictions] + ([] if against is None else [against])):
         with problems.gather():
-            found.append(find_sources(images, role="labels", modality=kind))
+            found.append(
+                find_sources(images, role="predictions" if number else "labels", modality=kind)
+            )
     if json:
         inputs = [source.path for sources in found for source in sources]
         check_outputs({json: ""}, inputs=inputs, overwrite=overwrite, problems=problems)

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from SegmentationCore.errors import InputError, Problems, Skipped, refused_if_out_of_memory
+from SegmentationCore.errors import InputError, Problems, Skipped, as_refusal
 from SegmentationCore.events import Listener, Notice, ignore, track
 from SegmentationCore.images.reading import check_modality, read_template
 from SegmentationCore.images.source import Source
@@ -80,6 +80,8 @@ def segment(
         kept += earlier is not None
         cases.append(earlier or _segment_case(run(), source, folder, translated))
     if all(case.error for case in cases):
+        if folder:
+            folder.note_failures(cases)
         raise InputError(*(case.error for case in cases))
     if kept:
         listener(Notice(f"{kept} of {len(cases)} results were up to date, and are kept."))
@@ -94,7 +96,7 @@ def _segment_case(
     run: "SegmentationRun", source: Source, folder: ResultFolder | None, translated: bool
 ) -> CaseResult:
     try:
-        with refused_if_out_of_memory(source.origin):
+        with as_refusal(source.origin):
             case, draw = run.segment(source, translated=translated)
             case = replace(case, series=source.series)
             return folder.write_case(source, case, draw()) if folder else case

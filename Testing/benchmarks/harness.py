@@ -1,7 +1,7 @@
 """What the benchmarks share. Needs Linux or macOS.
 
 Training runs through the command line, as whole processes, and is cached by its inputs, settings
-and seed. Delete the results folder after changing code that trains.
+and seed. Delete the results folder after changing code that trains or segments.
 """
 
 import argparse

@@ -6,9 +6,10 @@ import slicer
 import SegmentationCore as core
 from SegAdaptLib.worklist import absent_in_corrections
 from SegmentationCore.images.echo_phantoms import echo_phantom
+from SegmentationCore.images.phantoms import phantom
 from SegmentationCore.images.sources import find_sources
 from Testing.extension import nodes
-from Testing.helpers import write
+from Testing.helpers import write, write_series
 
 
 def segmented(frames, out, seed=1, **options):
@@ -61,3 +62,11 @@ def test_edits_that_cannot_be_saved_outlive_the_scene(open_panel, scene, tmp_pat
     assert str(kept) in user.message
     with pytest.raises(core.InputError, match="segments that overlap"):
         find_sources(kept)[0].load()
+
+
+def test_the_series_that_was_segmented_is_the_one_that_opens(logic, adapted, tmp_path):
+    scan, images = phantom("ct", 1)[0], tmp_path / "study"
+    write_series(images, scan, series=1)
+    write_series(images, scan, series=2, slices=range(0, 60, 2))
+    core.segment(model=adapted.model, images=images, series="2", out=tmp_path / "out")
+    assert logic.worklist(images=images, out=tmp_path / "out").step().scan.shape[0] == 30

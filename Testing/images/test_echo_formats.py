@@ -14,6 +14,7 @@ from SegmentationCore.errors import Skipped
 from SegmentationCore.geometry.image import without_geometry
 from SegmentationCore.images.reading import read_labels, read_scan
 from SegmentationCore.images.sources import find_sources
+from SegmentationCore.outputs import write_result
 from Testing.helpers import cine, write
 
 FRAMES, LABELS = cine()
@@ -149,7 +150,7 @@ def test_camus_and_hmc_qu_as_distributed(data):
 def test_a_folder_for_each_patient_as_in_camus(tmp_path):
     for name in ("p1/p1_ED", "p1/p1_ED_gt", "p2/p2_ED", "p2/p2_ED_gt", "results/p1_ED"):
         write(tmp_path / f"{name}.png", without_geometry(LABELS[0]))
-    (tmp_path / "results" / ".segadapt").mkdir()
+    write_result(tmp_path / "results" / "p1_ED.png", b"")
 
     def names(role):
         return [source.name for source in find_sources(tmp_path, role=role, modality="echo")]

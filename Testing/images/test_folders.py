@@ -5,7 +5,8 @@ import SegmentationCore as core
 from SegmentationCore.errors import Problems
 from SegmentationCore.images.pairing import pair
 from SegmentationCore.images.sources import find_sources
-from Testing.helpers import blocks, write
+from SegmentationCore.outputs import write_result
+from Testing.helpers import blocks, write, write_series
 
 
 def tree(root, *names):
@@ -29,14 +30,22 @@ def pairs(images, labels, root):
     ("files", "expected"),
     [
         (["a/image", "a/mask", "b/image", "b/mask"], {"a": "a/mask", "b": "b/mask"}),
+        (["p1/p1_t2", "p1/p1_seg", "p2/p2_t2"], {"p1_t2": "p1/p1_seg"}),
+        (["c1_0000", "c1_seg", "c2_0000"], {"c1_0000": "c1_seg"}),
+        (["a/t1", "a/t2", "a/t1_gt"], {"a_t1": "a/t1_gt"}),
+        (["a/ct", "a/ct_seg"], {"a": "a/ct_seg"}),
+        (
+            ["x/images/al", "x/images/bo", "x/labels/al", "x/labels/bo"],
+            {"x_al": "x/labels/al", "x_bo": "x/labels/bo"},
+        ),
         (["a/imaging", "a/segmentation"], {"a": "a/segmentation"}),
         (
             ["s 1/ct", "s 1/segmentations/liver", "s 1/segmentations/spleen"],
             {"s 1": "s 1/segmentations"},
         ),
         (
-            ["images/é.1_0000", "labels/É.1_seg", "images/b", "labels/b_GT"],
-            {"é.1_0000": "labels/É.1_seg", "b": "labels/b_GT"},
+            ["images/é.1_0000", "labels/E\u0301.1_seg", "images/b", "labels/b_GT"],
+            {"é.1_0000": "labels/E\u0301.1_seg", "b": "labels/b_GT"},
         ),
         (["a/t1", "a/t1_gt", "b/t1", "b/t1_gt"], {"a": "a/t1_gt", "b": "b/t1_gt"}),
         (
@@ -51,13 +60,34 @@ def test_scans_and_labels_in_one_tree(tmp_path, files, expected):
     assert pairs(tmp_path, tmp_path, tmp_path) == expected
 
 
+def test_labels_that_are_named_in_several_ways_are_all_found(tmp_path):
+    for names in (["p1/mask", "p2/p2_seg", "p3/p3"], ["p1", "p2_gt", "p3_seg"]):
+        root = tree(tmp_path / str(len(names[0])), *names)
+        assert len(find_sources(root, role="labels")) == 3
+
+
+def test_dicom_hides_only_what_lies_with_it(tmp_path):
+    tree(tmp_path, "site/p1/ct", "site/p2/mask")
+    write_series(tmp_path / "site" / "p2" / "DICOM", blocks(1))
+    assert [source.name for source in find_sources(tmp_path)] == ["site_p1", "site_p2"]
+    assert pairs(tmp_path, tmp_path, tmp_path) == {"site_p2": "site/p2/mask"}
+
+
+def test_the_truth_beside_a_prediction_is_not_scored_against_itself(tmp_path):
+    write(tmp_path / "p1" / "pred.nii.gz", blocks(1, 0, 2))
+    write(tmp_path / "p1" / "mask.nii.gz", blocks(1, 2))
+    assert core.evaluate(predictions=tmp_path, labels=tmp_path).mean.dice == 0.5
+
+
 def test_files_of_one_name_in_a_list_are_named_after_their_folders(tmp_path):
     files = sorted(tree(tmp_path, "a/image", "b/image", "c/t2", "d/t2").rglob("*.gz"))
     assert [source.name for source in find_sources(files)] == ["a", "b", "c_t2", "d_t2"]
 
 
 def test_results_and_loops_below_the_folder_are_no_cases(tmp_path):
-    tree(tmp_path, "a/image", "results/a", "results/.segadapt/x")
+    tree(tmp_path, "a/image")
+    for folder in ("a", "results"):
+        write_result(tmp_path / folder / "a.nii.gz", b"")
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
     assert [source.name for source in find_sources(tmp_path)] == ["a"]
 

@@ -110,6 +110,9 @@ def test_labels_may_be_floats_but_not_a_scan():
     assert sizes == {1: 64, 255: 64}
     with pytest.raises(InputError, match="looks like a scan"):
         read_labels(only(SCAN))
+    mri = phantom("mr", 1)[0]
+    with pytest.raises(InputError, match="looks like a scan"):
+        read_labels(only(mri.with_voxels((mri.voxels // 5).astype(np.uint8))))
 
 
 def test_case_names_are_distinct_and_plain():

@@ -33,6 +33,18 @@ def test_seeds_and_repeated_frames_add_no_patients():
     assert found["c", None, "dice"].p_value == 1
 
 
+def test_inventing_an_absent_structure_counts_against_a_variant():
+    found = figures(
+        [
+            ("a", 0, 1, 1, "liver", 0.9, 1.0),
+            ("b", 0, 1, 1, "liver", 0.9, 1.0),
+            ("b", 0, 1, 1, "spleen", 0.0, np.nan),
+        ]
+    )
+    assert found["b", None, "dice"].difference == pytest.approx(-0.5)
+    assert (found["a", None, "dice"].mean, found["a", "spleen", "dice"].mean) == (0.9, None)
+
+
 def test_missing_a_hard_structure_does_not_win_on_distance():
     distances = {"a": {"easy": 1.0, "hard": 9.0}, "b": {"easy": 2.0, "hard": np.nan}}
     found = figures(

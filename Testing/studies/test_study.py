@@ -118,7 +118,7 @@ def test_mistakes_are_refused_before_any_training(file, tmp_path, old, new, caus
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_as_windows_saves_it(tmp_path, encoding):
     (path := tmp_path / "own.toml").write_text(
         STUDY.replace("Source]", '"Größe"]'), encoding, newline="\r\n"

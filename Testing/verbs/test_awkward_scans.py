@@ -69,6 +69,24 @@ def test_a_very_large_patient_keeps_every_organ(ct, plain):
     assert min(dice(found == value, plain == value) for value in (1, 2, 3, 4)) > 0.85
 
 
+def test_a_scan_as_long_as_a_body_gives_the_same_organs(data):
+    scan = canonical(find_sources(data / "abdomen" / "ct_test" / "images")[0].load())
+    pelvis = scan.voxels[: len(scan.voxels) // 3]
+    longer = np.concatenate([pelvis[::-1], pelvis] * 2 + [pelvis[::-1], scan.voxels])
+    usual, found = (segmented(scan.with_voxels(v)).labels.voxels for v in (scan.voxels, longer))
+    usual = np.pad(usual, ((5 * len(pelvis), 0), (0, 0), (0, 0)))
+    assert min(dice(found == value, usual == value) for value in (1, 2, 3, 4)) > 0.9
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["echo/hmcqu/images", "awkward/camus_native/patient0001_4CH_half_sequence.nii.gz"],
+)
+def test_echo_is_refused_by_a_model_for_volumes(data, path):
+    with pytest.raises(core.InputError, match="give an echo model"):
+        segmented(data / path, "mr")
+
+
 def test_a_prone_scan_gives_the_same_labels(ct, plain):
     turned = ct.affine @ np.diag([-1, -1, 1, 1])
     prone = core.Image(ct.voxels[:, ::-1, ::-1], turned)

@@ -135,3 +135,8 @@ def test_gaze_that_ignores_the_targets_is_refused_unless_its_clock_is_given(gaze
 def test_a_number_in_brackets_is_not_read_as_positive(gaze):
     with pytest.raises(core.InputError, match=r"has '\(100.5\)' for left in line 2"):
         gaze(steady(range(0, 1000, 20)), "a,0,1000,(100.5),0,160,128,\n")
+
+
+def test_a_logs_thousands_are_not_read_as_decimals(gaze):
+    with pytest.raises(core.InputError, match="thousands"):
+        gaze(steady(range(0, 1900, 100)), 'a,0,"1,900",0,0,160,128,\n')

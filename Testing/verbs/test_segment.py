@@ -1,5 +1,7 @@
 import csv
+import os
 import shutil
+import sys
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -103,6 +105,14 @@ def test_a_failed_case_points_out_its_stale_result(adapted, tmp_path):
     options["images"].write_bytes(b"")
     with pytest.raises(core.InputError, match="from an earlier run"):
         core.segment(**options, out=tmp_path / "out")
+    assert rows(tmp_path / "out")["a"]["status"] == "failed"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_unicode(adapted, tmp_path):
+    scan = write(tmp_path / os.fsdecode(b"M\xfcller.nii.gz"), SCAN)
+    for _ in range(2):
+        assert not core.segment(model=adapted.model, images=scan, out=tmp_path / "out").failed
 
 
 def test_a_rerun_does_only_what_is_missing_or_out_of_date(pretrained, adapted, tmp_path):
