@@ -7,6 +7,7 @@ import numpy as np
 import pydicom
 from pydicom.sr.codedict import codes
 
+from SegmentationCore.colours import class_colour
 from SegmentationCore.errors import InputError
 from SegmentationCore.geometry.image import RAS_TO_LPS, Image
 from SegmentationCore.images.source import Source
@@ -27,10 +28,13 @@ _LONGEST_LABEL = 64
 def dicom_seg_bytes(labels: Image, source: Source) -> bytes:
     read = [pydicom.dcmread(file, stop_before_pixels=True) for file in source.files]
     names = labels.names or {}
+    step = round(float(1000 * labels.voxel_size / labels.spacing[1:].prod()), 6)
     try:
         if blank := [uid for uid in _REFERENCED if not all(header.get(uid) for header in read)]:
             raise ValueError(", ".join(blank))
         slices = list({header.SOPInstanceUID: header for header in read}.values())
+        # Readers stack the frames by these, which in a series are often not the true distance.
+        slices[0].SliceThickness = slices[0].SpacingBetweenSlices = step
         for keyword in _MAY_BE_EMPTY:
             slices[0].setdefault(keyword)
         # An unevenly spaced series was segmented on an even grid.
@@ -41,6 +45,7 @@ def dicom_seg_bytes(labels: Image, source: Source) -> bytes:
             pixel_array=renumber(labels.voxels[planes], {v: n for n, v in enumerate(names, 1)}),
             segmentation_type="BINARY",
             segment_descriptions=[_describe(*each) for each in enumerate(names.values(), 1)],
+            content_creator_name="SegAdapt^",
             series_instance_uid=highdicom.UID(),
             series_number=_SERIES_NUMBER,
             series_description="SegAdapt, for research only",
@@ -63,19 +68,22 @@ def dicom_seg_bytes(labels: Image, source: Source) -> bytes:
 
 def _describe(number: int, name: str) -> highdicom.seg.SegmentDescription:
     term = term_for(name)
-    kind = _concept(term.kind)
-    if term.side:
-        kind.SegmentedPropertyTypeModifierCodeSequence = [_concept(term.side)]
-    return highdicom.seg.SegmentDescription(
+    colour = (round(255 * part) for part in class_colour(number))
+    description = highdicom.seg.SegmentDescription(
         segment_number=number,
         segment_label=name.replace("\\", "/")[:_LONGEST_LABEL],
         segmented_property_category=_concept(term.category),
-        segmented_property_type=kind,
+        segmented_property_type=_concept(term.kind),
+        display_color=highdicom.color.CIELabColor.from_rgb(*colour),
         algorithm_type="AUTOMATIC",
         algorithm_identification=highdicom.AlgorithmIdentificationSequence(
             name="SegAdapt", family=codes.DCM.ArtificialIntelligence, version=__version__
         ),
     )
+    if term.side:
+        (kind,) = description.SegmentedPropertyTypeCodeSequence
+        kind.SegmentedPropertyTypeModifierCodeSequence = [_concept(term.side)]
+    return description
 
 
 def _concept(code: Code) -> highdicom.sr.CodedConcept:

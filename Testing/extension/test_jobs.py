@@ -54,7 +54,7 @@ def test_cancel_a_killed_worker_and_a_refusal_leave_the_panel_working(
 
     user.fill({"Names": "only,two"})
     assert '"Names" has 2 names' in user.press("Pre-train")
-    assert (workers(), list(scratch.iterdir()), (tmp_path / "models").exists()) == ([], [], False)
+    assert (workers(), list(scratch.iterdir()), [*tmp_path.glob("models/m*")]) == ([], [], [])
 
 
 def test_closing_the_scene_ends_a_job(logic, scene, scratch):

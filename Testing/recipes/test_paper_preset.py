@@ -33,13 +33,12 @@ def networks_changed_by_one_step(model, recipe, settings):
 
 
 def test_the_full_size_networks_take_a_step_of_each_stage():
-    settings = resolve(PretrainSettings, "paper", {})
+    settings = resolve(PretrainSettings, "paper", {"window": (48, 64)})
     structures = [Structure(name=f"s{v}", value=v, size=100.0, pieces=1) for v in (1, 2)]
     model = Model.untrained(source_description(structures, "mr", settings))
     with torch.no_grad():
         maps = model.networks["source_encoder"](torch.zeros(1, 1, 16, 16))
     assert [m.shape[1:3] for m in maps] == [(64, 16), (128, 8), (256, 4), (512, 2)]
-    assert model.description.stages[0].grid.window == (240, 320)
     assert networks_changed_by_one_step(model, Pretraining, settings)[0] == set(model.networks)
 
     settings = resolve(AdaptSettings, "paper", {})

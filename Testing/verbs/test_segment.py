@@ -153,6 +153,9 @@ def test_dicom_seg_references_the_series_and_lies_on_its_slices(adapted, tmp_pat
     seg = pydicom.dcmread(tmp_path / "out" / "case.dcm")
     sources = {header.SOPInstanceUID: header for header in map(pydicom.dcmread, folder.iterdir())}
     assert [s.SegmentLabel for s in seg.SegmentSequence] == list(case.labels.names.values())
+    (kidney,) = seg.SegmentSequence[1].SegmentedPropertyTypeCodeSequence
+    assert kidney.SegmentedPropertyTypeModifierCodeSequence[0].CodeMeaning == "Right"
+    assert seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SpacingBetweenSlices == 4
     found = np.zeros_like(case.labels.voxels)
     for frame, mask in zip(seg.PerFrameFunctionalGroupsSequence, seg.pixel_array, strict=True):
         uid = frame.DerivationImageSequence[0].SourceImageSequence[0].ReferencedSOPInstanceUID

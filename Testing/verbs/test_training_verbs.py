@@ -83,7 +83,7 @@ def test_true_labels_for_one_case_teach_an_adapted_model_again(adapted, tmp_path
         labels={"corrected": true.with_voxels(top.astype(np.uint8))},
         modality="ct",
         out=tmp_path / "again.safetensors",
-        settings={"steps": 120, "rounds": 1, "learning_rate": 4e-3},
+        settings={"steps": 120, "rounds": 1, "learning_rate": 4e-3, "removal": 0.12},
     )
     before, after = (
         dice(core.segment(model=model, images=scan).cases["case_1"].labels.voxels == 1, top)
