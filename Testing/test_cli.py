@@ -39,6 +39,11 @@ def test_the_whole_workflow(segadapt, phantoms, tmp_path, monkeypatch):
     assert described["networks"]["target_encoder"]["widths"] == [8, 8]
 
 
+def test_a_shipped_study_says_where_it_looks_for_its_data(segadapt, tmp_path):
+    status, output = segadapt("study", "abdomen-paper", "--data", tmp_path, "--out", tmp_path)
+    assert (status, f"{tmp_path / 'imagesTr'} does not exist" in output) == (2, True)
+
+
 def test_exit_status_tells_refusal_from_partial_failure(segadapt, adapted, phantoms, tmp_path):
     (scans := tmp_path / "scans").mkdir()
     (scans / "empty.nii").touch()

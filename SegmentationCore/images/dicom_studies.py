@@ -79,7 +79,14 @@ def one_case_for_each_study(
         else source
         for key, source in found
     ]
-    # What holds no usable series is listed too, unless it only lies beside one.
+    return sorted(sources + _unusable(studies, damaged, sources, root), key=lambda s: s.name)
+
+
+def _unusable(
+    studies: dict[str, _Study], damaged: dict[Path, InputError], cases: list[Source], root: Path
+) -> list[Source]:
+    """What holds no usable series is listed too, unless it only lies beside one."""
+    names, listed = {case.name.casefold() for case in cases}, []
     used = {
         f.parent for study in studies.values() for each in study.series.values() for f in each.files
     }
@@ -89,11 +96,11 @@ def one_case_for_each_study(
         if not study.series
     } | damaged
     for folder, error in unusable.items():
-        is_among = any(folder.is_relative_to(source.path or root) for source in sources)
+        is_among = any(folder.is_relative_to(case.path or root) for case in cases)
         is_beside = folder in used or (is_among and isinstance(error, Skipped))
-        if not is_beside and folder_name(folder, root).casefold() not in counts:
-            sources.append(Source.refused(folder_name(folder, root), folder, error))
-    return sorted(sources, key=lambda source: source.name)
+        if not is_beside and folder_name(folder, root).casefold() not in names:
+            listed.append(Source.refused(folder_name(folder, root), folder, error))
+    return listed
 
 
 def _survey(files: Sequence[Path]) -> tuple[dict[str, _Study], dict[Path, InputError]]:
@@ -109,7 +116,9 @@ def _survey(files: Sequence[Path]) -> tuple[dict[str, _Study], dict[Path, InputE
         study = studies[repr(identity if identity[-1] else [*identity, str(file.parent)])]
         study.files.append(file)
         if is_scan(header):
-            series = study.series.setdefault(str(header.get("SeriesInstanceUID")), _Series(header))
+            # Anonymisers may blank the identifier.
+            own = header.get("SeriesInstanceUID") or header.get("SeriesNumber")
+            series = study.series.setdefault(str(own), _Series(header))
             series.files.append(file)
             series.instances.append(str(header.get("SOPInstanceUID") or file))
             series.heights.append(_height(header))

@@ -12,11 +12,7 @@ from SegmentationCore.geometry.image import Image
 from SegmentationCore.images import hmc_qu
 from SegmentationCore.images.data_sets import DataSet, cases_folder
 from SegmentationCore.images.formats import format_names, image_stem, is_dicom, read_dicom
-from SegmentationCore.images.naming import (
-    case_stem,
-    folded,
-    folder_name,
-)
+from SegmentationCore.images.naming import case_stem, folded, folder_name
 from SegmentationCore.images.roles import cases_in_role
 from SegmentationCore.images.source import Role, Source
 from SegmentationCore.outputs import results_in

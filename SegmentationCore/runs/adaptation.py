@@ -10,7 +10,7 @@ from SegmentationCore.images.cases import Case
 from SegmentationCore.inference.cleanup import most_probable
 from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.segmenter import Segmenter
-from SegmentationCore.models.description import DISCRIMINATOR
+from SegmentationCore.models.description import DISCRIMINATOR, RESTORING_ENCODER
 from SegmentationCore.models.weights import load_model
 from SegmentationCore.recipes.repair import LabelRepair
 from SegmentationCore.recipes.translation import Translation, with_target_networks
@@ -63,6 +63,10 @@ def run_adaptation(request: TrainingRequest, path: Path, cases: Sequence[Case]) 
                 checkpoint=checkpoint,
             )
         has_labels = any(case.labels for case in cases)
+        if run.settings.route == "translated" or RESTORING_ENCODER in model.networks:
+            request.tell(
+                Notice("Round 0 is Et as it starts, which may differ from the source model.")
+            )
         request.tell(Notice(verdict(outcome, has_labels=has_labels)))
         model = run.recorded(model, store, outcome, batch_size=outcome.batch_size)
 

@@ -1,13 +1,10 @@
 """The steps that pre-training and adaptation share, before and after the loop."""
 
 import copy
-import glob
 import hashlib
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Generic
 
 import msgspec
@@ -17,7 +14,7 @@ from msgspec.structs import replace
 from SegmentationCore import tables
 from SegmentationCore.device import Device
 from SegmentationCore.errors import TrainingError
-from SegmentationCore.events import CaseTable, GazeTally, Losses, Notice, RoundScored, ignore
+from SegmentationCore.events import CaseTable, GazeTally, Notice, ignore
 from SegmentationCore.geometry.grid_spec import GridSpec
 from SegmentationCore.images.cases import Case
 from SegmentationCore.metrics.results import Evaluation
@@ -25,7 +22,7 @@ from SegmentationCore.models.description import TrainingRecord
 from SegmentationCore.models.header import SUFFIX
 from SegmentationCore.models.model import Model
 from SegmentationCore.models.weights import model_bytes
-from SegmentationCore.outputs import hidden_path, write_result
+from SegmentationCore.outputs import write_result
 from SegmentationCore.presets import Settings, resolve
 from SegmentationCore.reports.curves import training_curves
 from SegmentationCore.reports.page import CaseFigure, report_bytes
@@ -33,27 +30,21 @@ from SegmentationCore.reports.summary import training_summary
 from SegmentationCore.results import TrainingResult
 from SegmentationCore.runs.loading import load_cases
 from SegmentationCore.runs.request import TrainingRequest
+from SegmentationCore.runs.resuming import Resumption
 from SegmentationCore.settings import SourceSettings
 from SegmentationCore.training.budget import steps_within
 from SegmentationCore.training.case_store import CaseStore, StoredCase
-from SegmentationCore.training.checkpoint import Checkpoint, State
+from SegmentationCore.training.checkpoint import Checkpoint
 from SegmentationCore.training.loop import TRAINER, WEIGHTS, Position, Recipe, Trainer
 from SegmentationCore.training.self_training import Outcome
 from SegmentationCore.version import __version__
 
 _MOST_FIGURES = 60
-_RUN, _CHECKPOINT = "run", ".checkpoint"
-
-
-class _Saved(msgspec.Struct, frozen=True):
-    steps: int
-    seconds: float
-    curves: list[Losses | RoundScored]
 
 
 class TrainingRun(Generic[Settings]):
     def __init__(self, request: TrainingRequest, kind: type[Settings]) -> None:
-        self._request, self._earlier_seconds = request, 0.0
+        self._request = request
         preset = request.preset or ("full" if Device.choose(request.device).is_gpu else "fast")
         self.settings: Settings = resolve(kind, preset, request.overrides)
         self.device = Device.choose(request.device, self.settings.precision)
@@ -95,41 +86,16 @@ class TrainingRun(Generic[Settings]):
 
         `evidence` is whatever else training depends on, besides the store and the request.
         """
-        request = self._request
-        facts = [
-            __version__,
-            request.seed,
-            request.minutes,
-            self.settings,
-            store.digest(),
-            evidence,
-        ]
-        key = hashlib.sha256(model_bytes(model) + msgspec.json.encode(facts)).hexdigest()[:16]
-        path = hidden_path(request.out, f".{key}{_CHECKPOINT}")
-        checkpoint = Checkpoint(path)
-        saved, position = checkpoint.facts(_RUN, _Saved), checkpoint.facts(TRAINER, Position)
-        if saved and position:
-            self.settings = replace(self.settings, epochs=0, steps=saved.steps)
-            self._earlier_seconds = saved.seconds
-            request.tell(Notice(f"Resuming from step {position.step} of {saved.steps}."))
-            for event in saved.curves:
-                request.tell(event)
+        beginning = [self.settings, store.digest(), evidence]
+        self._resumption = Resumption(self._request, model_bytes(model), beginning)
+        if steps := self._resumption.resume():
+            self.settings = replace(self.settings, epochs=0, steps=steps)
         else:
-            if self._checkpoints():
-                request.tell(
-                    Notice("An unfinished run had other inputs or settings: starting anew.")
-                )
             self._fit_budget(model, recipe, store, other_seconds)
-
-        def state() -> State:
-            curves = [event for event in request.history if isinstance(event, Losses | RoundScored)]
-            return {}, _Saved(self.settings.steps, self._seconds(), curves)
-
-        checkpoint.join(_RUN, state)
         try:
-            yield checkpoint
+            yield self._resumption.begin(self.settings.steps)
         except TrainingError as error:
-            raise TrainingError(f"{error}{self._rescue(model, store, Checkpoint(path))}") from error
+            raise TrainingError(f"{error}{self._rescue(model, store)}") from error
 
     def _fit_budget(
         self,
@@ -206,24 +172,18 @@ class TrainingRun(Generic[Settings]):
             figures=figures,
             curves=training_curves(history),
         )
-        summary = training_summary(model.description, history, self._seconds() / 60, validation)
+        minutes = self._resumption.seconds / 60
+        summary = training_summary(model.description, history, minutes, validation)
         write_result(request.report, page)
         write_result(request.summary, summary)
         # Last, because the same command refuses to run again once the model is there.
         write_result(request.out, model_bytes(model))
-        for path in self._checkpoints():
-            path.unlink()
+        self._resumption.end()
         return TrainingResult(request.out, request.report, model.description, validation)
 
-    def _seconds(self) -> float:
-        return self._earlier_seconds + time.perf_counter() - self._request.started
-
-    def _checkpoints(self) -> list[Path]:
-        start = hidden_path(self._request.out, ".")
-        return list(start.parent.glob(f"{glob.escape(start.name)}*{_CHECKPOINT}"))
-
-    def _rescue(self, model: Model, store: CaseStore, last: Checkpoint) -> str:
+    def _rescue(self, model: Model, store: CaseStore) -> str:
         """Write the last checkpoint's weights as a model, and say so."""
+        last = Checkpoint(self._resumption.path)
         position = last.facts(TRAINER, Position)
         if position is None:
             return ""
