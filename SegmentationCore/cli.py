@@ -1,9 +1,12 @@
 """The `segadapt` command. Its options and their defaults are those of the verbs."""
 
+import atexit
+import gc
 import inspect
 import io
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +16,7 @@ import typer
 import SegmentationCore as core
 from SegmentationCore import tables
 from SegmentationCore.errors import SOME_CASES_FAILED, exit_status
+from SegmentationCore.events import ignore
 from SegmentationCore.metrics.results import Evaluation
 from SegmentationCore.models.starters import STARTERS
 from SegmentationCore.results import (
@@ -23,6 +27,7 @@ from SegmentationCore.results import (
     TrainingResult,
 )
 from SegmentationCore.studies.tables import overview
+from SegmentationCore.team import TEAM
 from SegmentationCore.terminal import live_progress, say, show
 from SegmentationCore.tracking.options import ROLES
 
@@ -77,6 +82,7 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "pool_frames": (float, "N", "How far the frames of a moving loop share their gaze."),
     "overwrite": (bool, None, "Replace models, edited results and other files."),
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _OUT_MODEL = (Path, "MODEL", "The .safetensors file to write. The report goes beside it.")
 _OUT_FOLDER = (Path, "DIR", "The folder to write to.")
 
@@ -93,6 +99,9 @@ def main() -> None:
     # A log file on Windows may have no way to spell a case's name.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    # Searching torch's objects for cycles, while it loads and at exit, takes half a second.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="segadapt")
     except (core.InputError, core.TrainingError, OSError) as error:
@@ -111,7 +120,10 @@ def _add_command(
         given = {name: value for name, value in arguments.items() if value is not None}
         if "settings" in given:
             given["settings"] = dict(item.partition("=")[::2] for item in given["settings"])
-        with live_progress() as listener:
+        TEAM.join()
+        if verb not in (core.pretrain, core.adapt, core.segment):
+            TEAM.disband()
+        with live_progress() if TEAM.leads else nullcontext(ignore) as listener:
             result = verb(**given, listener=listener)
         present(result)
 

@@ -1,6 +1,8 @@
 """Where networks run, and in which precision."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -9,6 +11,7 @@ from torch import Tensor, nn
 
 from SegmentationCore.errors import InputError
 from SegmentationCore.settings import Precision
+from SegmentationCore.team import TEAM
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -24,6 +27,8 @@ class Device:
     @classmethod
     def choose(cls, name: str = "auto", precision: Precision = "auto") -> "Device":
         gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+        if TEAM.size > 1 and gpus and name in ("auto", "cuda"):
+            name = f"cuda:{TEAM.local_rank}"
         trouble = None if name == "cpu" else _gpu_trouble(name if name in gpus else "cuda")
         usable = ["cpu", "cuda", *gpus] if gpus and not trouble else ["cpu"]
         if name == "auto":
@@ -53,6 +58,26 @@ class Device:
     def feed(self, images: Tensor) -> Tensor:
         """(B, C, H, W), laid out as the networks like it."""
         return images.to(self.where).contiguous(memory_format=torch.channels_last)
+
+    @contextmanager
+    def shared_by(self, callers: int) -> Iterator[int]:
+        """Divides torch's threads, and gives how many of the callers get any."""
+        threads = torch.get_num_threads()
+        if (callers := min(callers, threads)) == 1:
+            yield 1
+            return
+        torch.set_num_threads(threads // callers)
+        try:
+            yield callers
+        finally:
+            torch.set_num_threads(threads)
+
+
+def upload(values: Tensor, where: torch.device) -> Tensor:
+    """Without waiting for the GPU, as a copy from ordinary memory would."""
+    if where.type == "cuda" and not values.is_cuda:
+        values = values.pin_memory()
+    return values.to(where, non_blocking=True)
 
 
 def _gpu_trouble(name: str) -> str | None:

@@ -65,13 +65,11 @@ PRESETS: dict[type[TrainingSettings], dict[str, dict[str, Any]]] = {
     PretrainSettings: {
         "fast": {},
         "full": {
-            "steps": 20000,
-            "batch_size": 16,
-            "translation_batch_size": 8,
+            "steps": 8000,
             "pixel_spacing": 1.5,
             "slice_spacing": 3.0,
-            "window": (192, 224),
-            "widths": (32, 64, 96, 128, 192),
+            "slice_gap": 3,
+            "window": (160, 224),
         },
         "paper": _ABDOMEN_PAPER
         | {
@@ -93,7 +91,7 @@ PRESETS: dict[type[TrainingSettings], dict[str, dict[str, Any]]] = {
     },
     AdaptSettings: {
         "fast": {},
-        "full": {"steps": 6000, "batch_size": 16, "translation_batch_size": 4},
+        "full": {"steps": 1500},
         "paper": _ABDOMEN_PAPER
         | _ONE_PLAIN_ROUND
         | {

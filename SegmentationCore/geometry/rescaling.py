@@ -1,17 +1,21 @@
 """Changing the spacing of a volume, one axis and one slab at a time."""
 
+import copy
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from scipy import ndimage
 from torch import Tensor
 
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.geometry.image import Array
 
 Box = tuple[slice, ...]
 
 _SLAB_VOXELS = 1 << 21
+_BAND_ROWS = 16
 
 
 class Rescaler:
@@ -34,15 +38,27 @@ class Rescaler:
             for axis in zip(from_shape, from_spacing, to_shape, to_spacing, shift, strict=True)
         ]
 
+    def from_padded(self, margins: Sequence[tuple[int, int]]) -> "Rescaler":
+        """The same, for a first grid with this much added before and after each axis, or cut."""
+        padded = copy.copy(self)
+        padded._weights = [F.pad(*axis) for axis in zip(self._weights, margins, strict=True)]
+        return padded
+
     def intensities(self, voxels: Array, prepare: Callable[[Tensor], Tensor]) -> Tensor:
         """Resample `prepare(voxels)`, without ever holding all of it as floats."""
         along_z, along_y, along_x = self._weights
         result = torch.zeros(self._shape)
+        # Rows have few neighbours, so most of one large product would be with zeros.
+        bands = [
+            (rows[:, span], span)
+            for rows in along_y.split(_BAND_ROWS)
+            for span in [_nonzero_span(rows.sum(dim=0))]
+        ]
         for slab in _slabs(slice(0, len(voxels)), voxels[0].size):
             values = prepare(torch.from_numpy(np.array(voxels[slab], np.float32, order="C")))
             reached = _nonzero_span(along_z[:, slab].sum(dim=1))
-            in_plane = along_y @ (values @ along_x.T)
-            result[reached] += torch.tensordot(along_z[reached, slab], in_plane, dims=1)
+            planes = torch.cat([rows @ values[:, span] for rows, span in bands], dim=1)
+            result[reached] += torch.tensordot(along_z[reached, slab], planes, dims=1) @ along_x.T
         return result
 
     def classes(self, classes: Array) -> Array:
@@ -54,7 +70,7 @@ class Rescaler:
 
     def most_probable(self, probabilities: Tensor) -> Array:
         """Class indices from (C, Z, Y, X), which is resampled before it is compared."""
-        boxes = ndimage.find_objects(probabilities.max(dim=0).indices.numpy())
+        boxes = ndimage.find_objects(most_probable(probabilities))
         return self._argmax(lambda index, box: probabilities[index][box], boxes)
 
     def _argmax(self, scores: Callable[[int, Box], Tensor], boxes: Sequence[Box | None]) -> Array:

@@ -4,7 +4,6 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from scipy import ndimage
-from scipy.spatial import ConvexHull
 
 from SegmentationCore.geometry.image import Array
 
@@ -47,6 +46,8 @@ def find_sector(frames: Array) -> tuple[Array, float]:
 
 
 def _convex_hull(mask: Array) -> Array:
+    from scipy.spatial import ConvexHull
+
     rows = np.flatnonzero(mask.any(axis=1))
     ends = mask[rows].argmax(axis=1), mask.shape[1] - 1 - mask[rows, ::-1].argmax(axis=1)
     corners = [

@@ -49,7 +49,6 @@ class VolumeGrid:
         self._scaled_shape = self._covering(native_spacing * native.voxels.shape)
         grids = (native.voxels.shape, native_spacing.tolist()), (self._scaled_shape, spec.spacing)
         self._shrink = Rescaler(*grids[0], *grids[1])
-        self._enlarge = Rescaler(*grids[1], *grids[0])
 
         self._tilt = direction_cosines(native)
         self._oblique = np.abs(self._tilt - np.eye(3)).max() > _NEGLIGIBLE_TILT
@@ -69,6 +68,9 @@ class VolumeGrid:
         margins = margins_for(upright, spec, offset)
         self._padding = [amount for pair in reversed(margins) for amount in pair]
         self.volume = F.pad(upright, self._padding)
+        self._enlarge = Rescaler(*grids[1], *grids[0])
+        if not self._oblique:
+            self._enlarge = self._enlarge.from_padded(margins)
         self.centre = native.centre + np.linalg.solve(to_voxels, np.diff(margins)[:, 0] / 2)
 
     def classes_from_native(self, classes: Array) -> Tensor:
@@ -102,6 +104,8 @@ class VolumeGrid:
         return self._rotate(channels, np.linalg.inv(self._tilt), self._upright_shape, mode)
 
     def _to_scaled(self, channels: Tensor) -> Tensor:
+        if not self._oblique:
+            return channels
         upright = F.pad(channels, [-amount for amount in self._padding])
         return self._rotate(upright, self._tilt, self._scaled_shape, "bilinear")
 

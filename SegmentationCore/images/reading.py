@@ -107,7 +107,7 @@ def _share_of_fat_or_air(sample: Array) -> float:
 
 def _sample(voxels: Array) -> Array:
     sample = voxels[:, ::3, ::3]
-    return np.asarray(sample[np.isfinite(sample)])
+    return np.asarray(sample[np.isfinite(sample)] if sample.dtype.kind == "f" else sample.ravel())
 
 
 def read_labels(source: Source, *, echo: bool = False) -> tuple[Image, dict[int, int]]:

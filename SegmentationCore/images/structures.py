@@ -157,8 +157,12 @@ def check_one_numbering(
 
 
 def renumber(voxels: Array, mapping: Mapping[int, int]) -> Array:
-    """Replace values as mapped, and all others by 0."""
+    """Replace values as mapped, and all others by 0. If that changes none, nothing is copied."""
     dtype = np.min_scalar_type(max(mapping.values(), default=0))
+    if voxels.dtype == dtype and all(
+        mapping.get(value) == value for value in range(1, int(voxels.max(initial=0)) + 1)
+    ):
+        return voxels
     result = np.zeros(voxels.shape, dtype)
     labelled = voxels != 0
     found = voxels[labelled]

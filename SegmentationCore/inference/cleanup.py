@@ -1,20 +1,13 @@
-"""From probabilities to classes, without stray pieces."""
+"""Giving stray pieces and whole classes to the background."""
 
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from scipy import ndimage
 from torch import Tensor
 
-from SegmentationCore.geometry.image import Array
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.inference.pieces import Expected, main_pieces
-
-
-def most_probable(probabilities: Tensor) -> Array:
-    """(C, Z, Y, X) to (Z, Y, X) class indices."""
-    # `max` is several times faster than `argmax` along a short first axis.
-    return probabilities.max(dim=0).indices.to(torch.int16).numpy()
 
 
 def drop_stray_pieces_(probabilities: Tensor, anatomy: Sequence[Expected]) -> Tensor:

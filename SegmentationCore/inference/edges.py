@@ -4,9 +4,9 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.geometry.shape import thickness, widened
-from SegmentationCore.inference.cleanup import most_probable
 
 _MARGINS = (3, 8, 8)
 # An edge is a step of some times the structure's own noise, within limits on the 0..1 scale.

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import ndimage
 from torch import Tensor
 
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.geometry.shape import widened
-from SegmentationCore.inference.cleanup import most_probable
 from SegmentationCore.inference.pieces import Expected
 
 _NECK = 2

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import ndimage
 from torch import Tensor
 
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.geometry.shape import thickness
-from SegmentationCore.inference.cleanup import most_probable
 from SegmentationCore.inference.cut_off import CUT_SECTION
 from SegmentationCore.inference.pieces import Expected, main_pieces
 

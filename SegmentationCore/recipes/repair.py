@@ -7,9 +7,10 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.geometry.shape import widened
-from SegmentationCore.inference.cleanup import drop_stray_pieces_, most_probable
+from SegmentationCore.inference.cleanup import drop_stray_pieces_
 from SegmentationCore.inference.edges import follow_edges_
 from SegmentationCore.inference.lobes import return_lobes_
 from SegmentationCore.inference.pieces import Expected, main_pieces

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from SegmentationCore.errors import InputError
 from SegmentationCore.events import Notice, track
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.images.cases import Case
-from SegmentationCore.inference.cleanup import most_probable
 from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.segmenter import Segmenter
 from SegmentationCore.models.description import DISCRIMINATOR, RESTORING_ENCODER

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from SegmentationCore.events import Listener, Notice, track
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.images.cases import Case
-from SegmentationCore.inference.cleanup import drop_stray_pieces_, most_probable
+from SegmentationCore.inference.cleanup import drop_stray_pieces_
 from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.segmenter import Segmenter
 from SegmentationCore.inference.views import POSES

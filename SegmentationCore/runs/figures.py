@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from torch import Tensor
 
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.geometry.grid_spec import FrameGridSpec
 from SegmentationCore.geometry.image import Array
-from SegmentationCore.inference.cleanup import most_probable
 from SegmentationCore.inference.segmenter import Prediction, Segmenter
 from SegmentationCore.reports.page import CaseFigure
 from SegmentationCore.reports.pictures import picture, telling_frames, telling_slices

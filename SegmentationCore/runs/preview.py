@@ -5,7 +5,7 @@ import time
 
 from SegmentationCore.device import Device
 from SegmentationCore.events import Event, Listener, Losses, Preview
-from SegmentationCore.inference.cleanup import most_probable
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.inference.prediction import Predictor
 from SegmentationCore.models.model import Model
 from SegmentationCore.reports.pictures import picture, telling_slices

@@ -37,10 +37,10 @@ class SegmentationRun:
         loaded = load_model(model)
         self._description, self._modality = loaded.description, modality
         self._template = template
-        chosen = Device.choose(device)
-        if chosen.trouble:
-            listener(Notice(chosen.trouble))
-        self._segmenter = Segmenter(loaded, modality, chosen)
+        self.device = Device.choose(device)
+        if self.device.trouble:
+            listener(Notice(self.device.trouble))
+        self._segmenter = Segmenter(loaded, modality, self.device)
 
     def segment(
         self, source: Source, *, translated: bool
@@ -48,6 +48,8 @@ class SegmentationRun:
         """The result, and a function that draws it for the report."""
         scan = read_scan(source, self._modality)
         working = working_grid(scan, self._modality, self._segmenter.stage.grid, self._template)
+        # From here on only its geometry counts, and its voxels may be half of all the memory.
+        scan = scan.with_voxels(np.broadcast_to(np.uint8(0), scan.voxels.shape))
         prediction = self._segmenter.predict(working.volume)
         classes = working.classes_to_native(prediction.probabilities)
 

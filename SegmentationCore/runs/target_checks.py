@@ -7,9 +7,9 @@ import torch
 
 from SegmentationCore.errors import InputError
 from SegmentationCore.events import Listener, Notice
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.images.cases import Case
 from SegmentationCore.images.structures import name_key
-from SegmentationCore.inference.cleanup import most_probable
 from SegmentationCore.inference.segmenter import Segmenter
 from SegmentationCore.metrics.numbering import Overlaps
 from SegmentationCore.training.case_store import CaseStore, StoredCase

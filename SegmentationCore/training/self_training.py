@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from SegmentationCore.device import Device
 from SegmentationCore.events import Listener, RoundScored, track
-from SegmentationCore.inference.cleanup import most_probable
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.prediction import Predictor
 from SegmentationCore.inference.quality import judge

@@ -1,22 +1,22 @@
 """`segment`: a model and scans to label maps."""
 
-import hashlib
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
-from SegmentationCore.errors import InputError, Problems, Skipped, as_refusal
-from SegmentationCore.events import Listener, Notice, ignore, track
+from SegmentationCore.errors import InputError, Problems
+from SegmentationCore.events import Listener, Notice, ignore
 from SegmentationCore.images.reading import check_modality, read_template
-from SegmentationCore.images.source import Source
+from SegmentationCore.images.source import digest_of
 from SegmentationCore.images.sources import Images, Single, find_sources
 from SegmentationCore.models.header import read_description
 from SegmentationCore.models.starters import model_path
 from SegmentationCore.outputs import PathLike, check_outputs
-from SegmentationCore.results import CaseResult, SegmentationResult
+from SegmentationCore.results import SegmentationResult
+from SegmentationCore.runs.batch import segment_cases
 from SegmentationCore.runs.result_folder import ResultFolder
 from SegmentationCore.settings import Modality, check_device
+from SegmentationCore.team import TEAM
 from SegmentationCore.version import __version__
 
 if TYPE_CHECKING:
@@ -64,21 +64,21 @@ def segment(
             check_outputs(outputs, inputs=inputs, overwrite=overwrite, problems=problems)
     problems.refuse_if_any()
 
-    @cache
-    def run() -> "SegmentationRun":
+    def start() -> "SegmentationRun":
         from SegmentationCore.runs.segmentation import SegmentationRun
 
         return SegmentationRun(model, scan_modality, registered_to, device, listener)
 
     if folder:
-        parts = [__version__, hashlib.sha256(model.read_bytes()).hexdigest(), scan_modality]
+        parts = [__version__, digest_of([model]), scan_modality]
         parts += [registered_to.fingerprint()] if registered_to else []
         folder = replace(folder, made_by=" ".join(parts))
-    cases, kept = [], 0
-    for source in track(sources, "Segmenting", listener):
-        earlier = folder.up_to_date(source) if folder else None
-        kept += earlier is not None
-        cases.append(earlier or _segment_case(run(), source, folder, translated))
+        TEAM.check_same([folder.made_by, [source.name for source in sources]])
+    own = segment_cases(TEAM.share(sources), start, folder, translated, listener)
+    outcomes = {case.name: (case, kept) for part in TEAM.gather(own) for case, kept in part}
+    TEAM.disband()
+    cases = [outcomes[source.name][0] for source in sources]
+    kept = sum(is_kept for _, is_kept in outcomes.values())
     if all(case.error for case in cases):
         if folder:
             folder.note_failures(cases)
@@ -90,19 +90,3 @@ def segment(
     return SegmentationResult(
         {case.name: case for case in cases}, folder.report if folder else None
     )
-
-
-def _segment_case(
-    run: "SegmentationRun", source: Source, folder: ResultFolder | None, translated: bool
-) -> CaseResult:
-    try:
-        with as_refusal(source.origin):
-            case, draw = run.segment(source, translated=translated)
-            case = replace(case, series=source.series)
-            return folder.write_case(source, case, draw()) if folder else case
-    except InputError as error:
-        text = str(error)
-        if folder and folder.labels(source).exists():
-            text += f" {folder.labels(source)} is from an earlier run."
-        status: Literal["skipped", "failed"] = "skipped" if isinstance(error, Skipped) else "failed"
-        return CaseResult(source.name, status, error=text, series=source.series)

@@ -3,7 +3,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from SegmentationCore.inference.cleanup import most_probable
+from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.inference.lobes import return_lobes_
 from SegmentationCore.inference.pieces import Expected
 
