@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ SLICE_TAGS = [
 _PLACEMENT_TOLERANCE = 0.2
 _MISSING_GAP = 1.75
 _VISIBLE_SHEAR = 0.005
+_READERS = 2
 
 
 def read_series(files: Sequence[Path], origin: object) -> Image:
@@ -46,7 +48,7 @@ def read_series(files: Sequence[Path], origin: object) -> Image:
     order, places, affine = _stack([scans[file] for file in slices], origin)
     first = scans[slices[0]]
     check_size([first.Columns, first.Rows, round(places[-1]) + 1], origin)
-    voxels = _evenly(np.concatenate([read_pixels(slices[i]) for i in order]), places)
+    voxels = _evenly(_stacked([slices[i] for i in order]), places)
     doubts = ("tilted gantry: ITK and Slicer need --format seg.nrrd",) * is_tilted(affine)
     return Image(voxels, RAS_TO_LPS @ affine, doubts=doubts)
 
@@ -146,6 +148,24 @@ def _check_none_missing(gaps: Array, numbers: Sequence[object], origin: object) 
             f"{origin} has a missing slice (gaps from {gaps.min():.3g} to {gaps.max():.3g} mm): "
             "export the whole series again."
         )
+
+
+def _stacked(files: Sequence[Path]) -> Array:
+    """In 16 bits while they fit: rescaling makes ITK give 32 or 64, whatever the values."""
+    stack = np.empty(0, np.int16)
+    with ThreadPoolExecutor(_READERS) as pool:
+        for z, plane in enumerate(pool.map(_narrow_pixels, files)):
+            if not z:
+                stack = np.empty((len(files), *plane.shape), plane.dtype)
+            stack = stack.astype(np.promote_types(stack.dtype, plane.dtype), copy=False)
+            stack[z] = plane
+    return stack
+
+
+def _narrow_pixels(file: Path) -> Array:
+    plane = read_pixels(file)[0]
+    narrow = plane.clip(-(1 << 15), (1 << 15) - 1).astype(np.int16) if plane.itemsize > 2 else plane
+    return np.asarray(narrow if np.array_equal(narrow, plane) else plane)
 
 
 def _evenly(slices: Array, places: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from SegmentationCore.errors import InputError, Problems
 from SegmentationCore.geometry.image import Array, Image
+from SegmentationCore.geometry.shape import occupied
 from SegmentationCore.images.frames import read_frames
 from SegmentationCore.images.source import Source
 from SegmentationCore.images.sources import Single, find_sources
@@ -117,7 +118,7 @@ def read_labels(source: Source, *, echo: bool = False) -> tuple[Image, dict[int,
     remedy = "save each structure as one grey value"
     image = read_frames(source, colour_remedy=remedy) if echo else _read_volume(source)
     voxels, most = image.voxels, _MAX_ECHO_LABELS if echo else MAX_LABELS
-    values, counts = np.unique(voxels[voxels != 0], return_counts=True)
+    values, counts = _tally(voxels)
     whole = np.rint(values.astype(float))
     is_whole = np.all((np.abs(values - whole) < 0.01) & (whole >= 0))
     if len(values) > most or not is_whole or (len(values) > _MAX_ECHO_LABELS and _is_noisy(voxels)):
@@ -129,6 +130,15 @@ def read_labels(source: Source, *, echo: bool = False) -> tuple[Image, dict[int,
         voxels = np.rint(voxels).astype(np.min_scalar_type(int(whole.max(initial=0))))
     sizes = {int(value): int(counts[whole == value].sum()) for value in np.unique(whole) if value}
     return replace(image, voxels=voxels), sizes
+
+
+def _tally(voxels: Array) -> tuple[Array, Array]:
+    """The values other than 0, and how often each occurs. Counting runs spares most sorting."""
+    row = voxels[occupied(voxels)].ravel()
+    starts = np.flatnonzero(np.append(True, row[1:] != row[:-1]))
+    shown = row[starts] != 0
+    values, runs = np.unique(row[starts][shown], return_inverse=True)
+    return values, np.bincount(runs, np.diff(starts, append=len(row))[shown], len(values))
 
 
 def _is_noisy(voxels: Array) -> bool:

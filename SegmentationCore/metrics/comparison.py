@@ -7,6 +7,7 @@ from SegmentationCore.errors import InputError, Problems
 from SegmentationCore.events import Listener, Notice, track
 from SegmentationCore.geometry.alignment import extended_over, on_grid_of
 from SegmentationCore.geometry.image import Image, SizeUnit
+from SegmentationCore.geometry.shape import occupied
 from SegmentationCore.images.cases import inspect_labels
 from SegmentationCore.images.pairing import pair
 from SegmentationCore.images.placing import place_labels
@@ -54,7 +55,9 @@ def compare(
     overlaps, scores, unscored = Overlaps(), {}, []
     for number, (prediction, label) in enumerate(track(pairs, "Scoring", listener)):
         predicted, true = _on_one_grid(prediction, label, matching, number, echo)
-        true = replace(true, spacing_known=unit != "px")
+        box = occupied(predicted.voxels, true.voxels)
+        predicted = predicted.with_voxels(predicted.voxels[box])
+        true = replace(true, voxels=true.voxels[box], spacing_known=unit != "px")
         shown = true.voxels.any(axis=(1, 2)) if echo else slice(None)
         overlaps.add(predicted.voxels[shown], true.voxels[shown])
         lacking = [values.index(value) + 1 for value in declared[prediction.name]]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import KDTree
 
 from SegmentationCore.geometry.image import Array
@@ -33,14 +32,23 @@ def score(predicted: Array, true: Array, spacing: Sequence[float], voxel_size: f
 
 
 def _surface(mask: Array) -> Array:
-    return np.asarray(mask & ~ndimage.binary_erosion(mask))
+    """The voxels with a face to the outside. SciPy's erosion takes ten times as long."""
+    padded, inner = np.pad(mask, 1), mask.copy()
+    for axis in range(mask.ndim):
+        for side in (slice(2, None), slice(-2)):
+            inner &= padded[tuple(side if a == axis else slice(1, -1) for a in range(mask.ndim))]
+    return np.asarray(mask ^ inner)
 
 
 def _surface_distances(one: Array, other: Array, spacing: Sequence[float]) -> tuple[Array, Array]:
-    first, second = (np.argwhere(surface) * spacing for surface in (one, other))
-    return _nearest(first, second), _nearest(second, first)
+    def places(voxels: Array) -> Array:
+        return np.column_stack(np.unravel_index(voxels, one.shape)) * np.asarray(spacing)
 
+    def nearest(voxels: Array, surface: Array, targets: Array) -> Array:
+        distances, apart = np.zeros(len(voxels)), ~surface.ravel()[voxels]
+        tree = KDTree(places(targets), leafsize=32, balanced_tree=False, compact_nodes=False)
+        distances[apart] = tree.query(places(voxels[apart]), workers=-1)[0]
+        return distances
 
-def _nearest(points: Array, targets: Array) -> Array:
-    tree = KDTree(targets, balanced_tree=False, compact_nodes=False)
-    return np.asarray(tree.query(points, workers=-1)[0])
+    first, second = np.flatnonzero(one), np.flatnonzero(other)
+    return nearest(first, other, second), nearest(second, one, first)

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from SegmentationCore.models.header import SUFFIX
 from SegmentationCore.outputs import check_outputs, claimed
 from SegmentationCore.presets import SETTINGS_FOR, resolve
 from SegmentationCore.settings import Modality, check_device
+from SegmentationCore.team import TEAM
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,7 @@ class TrainingRequest:
 
     @contextmanager
     def claim_output(self) -> Iterator[None]:
-        with claimed(self.out):
+        with claimed(self.out) if TEAM.leads else nullcontext():
             # Another run may have finished during this one's checks.
             self.check_outputs([], problems := Problems())
             problems.refuse_if_any()

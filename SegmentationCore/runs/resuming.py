@@ -39,14 +39,19 @@ class Resumption:
         earlier = self._saved.seconds if self._saved else 0
         return earlier + time.perf_counter() - self._request.started
 
+    @property
+    def step(self) -> int:
+        position = self.checkpoint.facts(TRAINER, Position)
+        return position.step if position else 0
+
     def resume(self) -> int | None:
         """Retell the earlier try, and give the steps that it was to take."""
-        position, tell = self.checkpoint.facts(TRAINER, Position), self._request.tell
-        if not (self._saved and position):
+        tell = self._request.tell
+        if not self._saved:
             if self._all_checkpoints():
                 tell(Notice("An unfinished run had other inputs or settings: starting anew."))
             return None
-        tell(Notice(f"Resuming from step {position.step} of {self._saved.steps}."))
+        tell(Notice(f"Resuming from step {self.step} of {self._saved.steps}."))
         for event in self._saved.curves:
             tell(event)
         return self._saved.steps

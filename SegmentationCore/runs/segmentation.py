@@ -17,6 +17,7 @@ from SegmentationCore.inference.cut_off import cut_off_classes
 from SegmentationCore.inference.quality import CUT_OFF
 from SegmentationCore.inference.segmenter import Segmenter
 from SegmentationCore.models.weights import load_model
+from SegmentationCore.networks.blocks import fold_batch_norms_
 from SegmentationCore.reports.page import CaseFigure
 from SegmentationCore.results import CaseResult, measured
 from SegmentationCore.runs.figures import case_figure
@@ -35,6 +36,7 @@ class SegmentationRun:
         listener: Listener,
     ) -> None:
         loaded = load_model(model)
+        fold_batch_norms_(loaded.networks)
         self._description, self._modality = loaded.description, modality
         self._template = template
         self.device = Device.choose(device)

@@ -32,10 +32,12 @@ from SegmentationCore.runs.loading import load_cases
 from SegmentationCore.runs.request import TrainingRequest
 from SegmentationCore.runs.resuming import Resumption
 from SegmentationCore.settings import SourceSettings
+from SegmentationCore.team import TEAM
 from SegmentationCore.training.budget import steps_within
 from SegmentationCore.training.case_store import CaseStore, StoredCase
 from SegmentationCore.training.checkpoint import Checkpoint
 from SegmentationCore.training.loop import TRAINER, WEIGHTS, Position, Recipe, Trainer
+from SegmentationCore.training.parallel import for_each_process
 from SegmentationCore.training.self_training import Outcome
 from SegmentationCore.version import __version__
 
@@ -46,10 +48,13 @@ class TrainingRun(Generic[Settings]):
     def __init__(self, request: TrainingRequest, kind: type[Settings]) -> None:
         self._request = request
         preset = request.preset or ("full" if Device.choose(request.device).is_gpu else "fast")
-        self.settings: Settings = resolve(kind, preset, request.overrides)
+        self.settings: Settings = for_each_process(resolve(kind, preset, request.overrides))
         self.device = Device.choose(request.device, self.settings.precision)
         precision = str(self.device.dtype).removeprefix("torch.")
         request.tell(Notice(f"Preset {preset}, on {self.device.where} in {precision}."))
+        if TEAM.size > 1:
+            each = self.settings.batch_size
+            request.tell(Notice(f"{TEAM.size} processes take batches of {each} each."))
         if self.device.trouble:
             request.tell(Notice(self.device.trouble))
 
@@ -86,8 +91,11 @@ class TrainingRun(Generic[Settings]):
 
         `evidence` is whatever else training depends on, besides the store and the request.
         """
-        beginning = [self.settings, store.digest(), evidence]
+        beginning = [self.settings, store.digest(), evidence, TEAM.size]
         self._resumption = Resumption(self._request, model_bytes(model), beginning)
+        TEAM.check_same(
+            [self.settings, [case.shape for case in store.cases], self._resumption.step]
+        )
         if steps := self._resumption.resume():
             self.settings = replace(self.settings, epochs=0, steps=steps)
         else:
@@ -95,7 +103,9 @@ class TrainingRun(Generic[Settings]):
         try:
             yield self._resumption.begin(self.settings.steps)
         except TrainingError as error:
+            TEAM.disband()
             raise TrainingError(f"{error}{self._rescue(model, store)}") from error
+        TEAM.disband()
 
     def _fit_budget(
         self,
@@ -109,9 +119,8 @@ class TrainingRun(Generic[Settings]):
         self.settings = replace(settings, epochs=0)
         if request.minutes is None:
             if settings.epochs:
-                batches = math.ceil(
-                    sum(case.shape[0] for case in store.cases) / settings.batch_size
-                )
+                slices = sum(case.shape[0] for case in store.cases)
+                batches = math.ceil(slices / settings.batch_size / TEAM.size)
                 self.settings = replace(self.settings, steps=settings.epochs * batches)
             return
         spare = Trainer(
@@ -123,7 +132,8 @@ class TrainingRun(Generic[Settings]):
             device=self.device,
             listener=ignore,
         )
-        steps = steps_within(request.started + 60 * request.minutes - other_seconds(), spare)
+        deadline = request.started + 60 * request.minutes - other_seconds()
+        steps = min(TEAM.gather(steps_within(deadline, spare)))
         self.settings = replace(self.settings, steps=steps)
         request.tell(Notice(f"{request.minutes:g} minutes allow {steps} steps."))
 

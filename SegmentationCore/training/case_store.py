@@ -13,6 +13,7 @@ from SegmentationCore.geometry.image import Array
 
 _MEMORY_LIMIT = 1 << 30
 _VOXEL_BYTES = 2
+_CHUNK = 1 << 22
 
 
 @dataclass
@@ -41,6 +42,22 @@ class CaseStore:
         self._classes = classes
         self._file = SpooledTemporaryFile(memory_limit)  # noqa: SIM115
         self._size = 0
+        self._mirror: Tensor | None = None
+
+    @property
+    def where(self) -> torch.device:
+        """Where `planes` are."""
+        return torch.device("cpu") if self._mirror is None else self._mirror.device
+
+    def mirror_on(self, where: torch.device, *, room: int) -> None:
+        """Keep a copy on a device, if it takes no more than `room` bytes."""
+        self._mirror = None
+        if self._size <= room:
+            self._mirror = torch.empty(self._size, dtype=torch.uint8, device=where)
+            self._file.seek(0)
+            for part in self._mirror.split(_CHUNK):
+                self._file.readinto((read := torch.empty(len(part), dtype=torch.uint8)).numpy())
+                part.copy_(read)
 
     def close(self) -> None:
         self._file.close()
@@ -50,7 +67,7 @@ class CaseStore:
         cases = [(case.shape, case.annotated.tolist(), case.gaze_offset) for case in self.cases]
         digest = hashlib.sha256(repr(cases).encode())
         self._file.seek(0)
-        while chunk := self._file.read(1 << 22):
+        while chunk := self._file.read(_CHUNK):
             digest.update(chunk)
         return digest.hexdigest()
 
@@ -91,22 +108,34 @@ class CaseStore:
     def volume(self, case: StoredCase) -> Tensor:
         return self._read(case, case.offset, None, torch.float16).float()
 
-    def classes(self, case: StoredCase) -> Tensor:
-        return self._read(case, self._labels_offset(case), None, torch.int16)
+    def classes(self, case: StoredCase, slices: Array | None = None) -> Tensor:
+        return self._read(case, self._labels_offset(case), slices, torch.int16)
 
-    def slices(self, case: StoredCase, slices: Array) -> tuple[Array, Array]:
+    def planes(self, case: StoredCase, slices: Array) -> tuple[Tensor, Tensor]:
         """Their intensities as float16, and their classes as int16."""
         return (
-            self._read(case, case.offset, slices, torch.float16).numpy(),
-            self._read(case, self._labels_offset(case), slices, torch.int16).numpy(),
+            self._planes(case, case.offset, slices, torch.float16),
+            self._planes(case, self._labels_offset(case), slices, torch.int16),
         )
+
+    def _planes(self, case: StoredCase, offset: int, slices: Array, dtype: torch.dtype) -> Tensor:
+        if self._mirror is None:
+            return self._read(case, offset, slices, dtype)
+        own = self._mirror[offset : offset + math.prod(case.shape) * _VOXEL_BYTES]
+        volume = own.view(dtype).view(case.shape)
+        return torch.stack([volume[z] for z in slices.tolist()])
 
     def _labels_offset(self, case: StoredCase) -> int:
         return case.offset + math.prod(case.shape) * _VOXEL_BYTES
 
     def _write(self, offset: int, values: Tensor) -> None:
         self._file.seek(offset)
-        self._file.write(values.contiguous().numpy().tobytes())
+        content = values.contiguous().flatten().view(torch.uint8)
+        self._file.write(content.numpy().data)
+        if self._mirror is not None and offset < len(self._mirror):
+            self._mirror[offset : offset + len(content)] = content
+        else:
+            self._mirror = None
 
     def _read(
         self, case: StoredCase, offset: int, slices: Array | None, dtype: torch.dtype

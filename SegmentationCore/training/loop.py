@@ -15,9 +15,11 @@ from SegmentationCore.errors import TrainingError
 from SegmentationCore.events import Listener, Losses, Notice, Progress
 from SegmentationCore.geometry.grid_spec import GridSpec
 from SegmentationCore.settings import TrainingSettings
+from SegmentationCore.team import TEAM
 from SegmentationCore.training.case_store import CaseStore
 from SegmentationCore.training.checkpoint import Checkpoint, State
 from SegmentationCore.training.optimiser import Optimisers
+from SegmentationCore.training.parallel import Parallel
 from SegmentationCore.training.randomness import Randomness
 from SegmentationCore.training.removal import remove_structures_
 from SegmentationCore.training.replay import Replay, Step, can_replay
@@ -25,6 +27,7 @@ from SegmentationCore.training.sampling import Batch, draw_batch
 
 _WARM_UP = 0.08
 _REPORT_EVERY = 20
+_SHARE_FOR_CASES = 0.25
 
 TRAINER, WEIGHTS = "trainer", "weights"
 
@@ -84,6 +87,10 @@ class Trainer:
         self._checkpoint = checkpoint or Checkpoint()
         self._resume()
         self._checkpoint.join(TRAINER, self._state)
+        self._parallel = Parallel(recipe.trained, recipe.losses, device) if TEAM.size > 1 else None
+        if device.is_gpu:
+            free = torch.cuda.mem_get_info(device.where.index)[0]
+            store.mirror_on(device.where, room=int(_SHARE_FOR_CASES * free))
 
     @property
     def batch_size(self) -> int:
@@ -98,11 +105,14 @@ class Trainer:
             except torch.cuda.OutOfMemoryError as error:
                 self._halve_batch(error)
                 continue
+            if self._parallel:
+                self._parallel.pool_statistics()
             after_step()
             self.step += 1
             if self.step % _REPORT_EVERY == 0 or self.step == last_step:
                 self._report_losses()
-                self._checkpoint.save_if_due()
+                if TEAM.leads:
+                    self._checkpoint.save_if_due()
             self._listener(Progress("Training", self.step, self._settings.steps))
         self._recipe.trained.eval()
 
@@ -124,6 +134,10 @@ class Trainer:
         return Replay(self._learn_from, self._device) if replayed else self._learn_from
 
     def _halve_batch(self, error: Exception) -> None:
+        if TEAM.size > 1:
+            # The other processes are in the middle of this step, and cannot take it again.
+            raise SystemExit("A GPU ran out of memory: lower batch_size.") from error
+        self._store.mirror_on(self._device.where, room=0)
         if self.batch_size == 1:
             raise TrainingError(
                 "The GPU's memory cannot hold one slice: close other programs that use it, "
@@ -137,7 +151,9 @@ class Trainer:
 
     def _take_step(self) -> None:
         settings = self._settings
-        random = Randomness(seed=self._seed, step=self.step, device=self._device.where)
+        random = Randomness(
+            seed=self._seed, step=self.step, device=self._device.where, rank=TEAM.rank
+        )
         batch = draw_batch(self._store, self._grid, settings, random)
         rate = settings.learning_rate
         if settings.schedule == "cycle":
@@ -150,7 +166,7 @@ class Trainer:
         remove_structures_(batch, self._settings.removal, random)
         inputs = self._device.feed(self._recipe.inputs(batch, random))
         with self._device.autocast():
-            losses = self._recipe.losses(inputs, batch, random)
+            losses = (self._parallel or self._recipe).losses(inputs, batch, random)
         total = torch.stack([self._recipe.weights[name] * losses[name] for name in losses]).sum()
         self._recipe.trained.zero_grad()
         self._scaler.scale(total).backward()
@@ -161,7 +177,9 @@ class Trainer:
 
     def _report_losses(self) -> None:
         # Reading a loss stalls a GPU, so it is not done at every step.
-        means = {name: float(torch.stack(values).mean()) for name, values in self._recent.items()}
+        own = {name: float(torch.stack(values).mean()) for name, values in self._recent.items()}
+        everyones = TEAM.gather(own)
+        means = {name: sum(each[name] for each in everyones) / TEAM.size for name in own}
         self._recent.clear()
         if not all(map(math.isfinite, means.values())):
             raise TrainingError(

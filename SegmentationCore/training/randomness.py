@@ -1,4 +1,4 @@
-"""Random numbers that depend only on the seed and the step."""
+"""Random numbers that depend only on the seed, the step and the process."""
 
 import numpy as np
 import torch
@@ -8,8 +8,8 @@ from torch import Tensor
 class Randomness:
     """`host` chooses what to load. The methods draw tensors on the training device."""
 
-    def __init__(self, *, seed: int, step: int, device: torch.device) -> None:
-        self.host = np.random.default_rng([seed, step])
+    def __init__(self, *, seed: int, step: int, device: torch.device, rank: int = 0) -> None:
+        self.host = np.random.default_rng([seed, step, rank])
         self.generator = torch.Generator(device).manual_seed(int(self.host.integers(1 << 62)))
         self.device = device
 

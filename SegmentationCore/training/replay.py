@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from SegmentationCore.device import Device
+from SegmentationCore.team import TEAM
 from SegmentationCore.training.randomness import Randomness
 from SegmentationCore.training.sampling import Batch
 
@@ -17,8 +18,9 @@ _UNRECORDED_STEPS = 2
 
 
 def can_replay(device: Device) -> bool:
-    # Scaling fp16 gradients takes a decision on the host at every step.
-    return device.is_gpu and device.dtype != torch.float16 and torch.__version__ >= "2.4"
+    # Scaling fp16 gradients, and sharing any, takes a decision on the host at every step.
+    is_steady = device.dtype != torch.float16 and TEAM.size == 1
+    return device.is_gpu and is_steady and torch.__version__ >= "2.4"
 
 
 class Replay:

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from SegmentationCore.device import upload
 from SegmentationCore.geometry.grid_spec import GridSpec
 from SegmentationCore.geometry.image import Array
 from SegmentationCore.settings import TrainingSettings
@@ -48,28 +49,31 @@ def draw_batch(
     ]
     canvas = [max(case.shape[axis] for case in cases) for axis in (1, 2)]
     # In the store's narrow types until they are on the device.
-    images = torch.zeros(len(cases), len(grid.offsets), *canvas, dtype=torch.float16)
+    images = torch.zeros(
+        len(cases), len(grid.offsets), *canvas, dtype=torch.float16, device=store.where
+    )
     classes = torch.zeros_like(images, dtype=torch.int16)
+    middles = np.zeros((len(cases), *canvas), np.int16)
     for index, case in enumerate(cases):
         slices = _choose_slices(case, grid.offsets, settings.on_structure, random.host)
         top, left = (
             (outer - inner) // 2 for outer, inner in zip(canvas, case.shape[1:], strict=True)
         )
-        centred = np.s_[index, :, top : top + case.shape[1], left : left + case.shape[2]]
-        images.numpy()[centred], classes.numpy()[centred] = store.slices(case, slices)
+        centred = np.s_[index, ..., top : top + case.shape[1], left : left + case.shape[2]]
+        images[centred], classes[centred] = store.planes(case, slices)
+        middles[centred] = store.classes(case, slices[len(slices) // 2, None])[0].numpy()
 
-    middles = classes[:, classes.shape[1] // 2].numpy()
     organs = torch.tensor([_choose_organ(labels, random.host) for labels in middles])
     places, zoom = _random_places(grid.window, canvas, organs, settings, random)
     device, gaze = places.device, None
     if any(case.gaze_offset is not None for case in store.cases):
         heatmaps = torch.stack([store.gaze(case) for case in cases])
-        gaze = F.grid_sample(heatmaps.to(device), places, align_corners=False)[:, 0]
-    images, classes = images.to(device).float(), classes.to(device).float()
+        gaze = F.grid_sample(upload(heatmaps, device), places, align_corners=False)[:, 0]
+    images, classes = upload(images, device).float(), upload(classes, device).float()
     return Batch(
         images=F.grid_sample(images, places, align_corners=False),
         classes=F.grid_sample(classes, places, "nearest", align_corners=False).long(),
-        known=torch.stack([case.known for case in cases]).to(device),
+        known=upload(torch.stack([case.known for case in cases]), device),
         zoom=zoom,
         gaze=gaze,
     )
@@ -126,7 +130,7 @@ def _random_places(
     scale = (zoom + random.uniform(-settings.stretch, settings.stretch, count, 2, 1)).exp()
 
     half_window, half_canvas = (
-        torch.tensor([[size[1] / 2], [size[0] / 2]], device=angle.device)
+        upload(torch.tensor([[size[1] / 2], [size[0] / 2]]), angle.device)
         for size in (window, canvas)
     )
     rows, columns = (torch.arange(size, device=angle.device) - (size - 1) / 2 for size in window)
@@ -136,6 +140,8 @@ def _random_places(
     slack = (half_canvas - half_window) / 2 + 2 * settings.shift * half_window
     shift = random.uniform(-1, 1, count, 2, 1) * slack
     places = (rotation.view(count, 2, 2) * scale) @ (pixels + warp) + shift
-    places = _swollen(places, organs.to(places.device), settings.swelling, 0.35 * window[0], random)
+    places = _swollen(
+        places, upload(organs, places.device), settings.swelling, 0.35 * window[0], random
+    )
     places = (places / half_canvas).view(count, 2, *window).permute(0, 2, 3, 1).contiguous()
     return places, 1 / scale[:, :, 0].flip(1)

@@ -4,26 +4,24 @@ import copy
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 import torch
 from torch import Tensor, nn
 
 from SegmentationCore.device import Device
-from SegmentationCore.events import Listener, RoundScored, track
+from SegmentationCore.events import Listener, RoundScored
 from SegmentationCore.geometry.argmax import most_probable
 from SegmentationCore.inference.pieces import expected_anatomy
 from SegmentationCore.inference.prediction import Predictor
-from SegmentationCore.inference.quality import judge
 from SegmentationCore.inference.views import mean_over_views
 from SegmentationCore.models.model import Model
 from SegmentationCore.settings import SelfTrainingSettings
-from SegmentationCore.training.case_store import CaseStore, StoredCase
+from SegmentationCore.training.case_store import CaseStore
 from SegmentationCore.training.checkpoint import Checkpoint
+from SegmentationCore.training.labelling import Agreement, Labeller, Repair
 from SegmentationCore.training.loop import Recipe, Trainer
-
-Repair = Callable[[Tensor, Tensor], Tensor]
-Agreement = Callable[[StoredCase, Tensor], float]
 
 _PART = "self_training"
 
@@ -79,7 +77,6 @@ def self_train(
     stage, anatomy = student.description.stages[0], expected_anatomy(student.description)
     teacher = copy.deepcopy(student.networks).requires_grad_(False)
     predictor = Predictor(teacher, stage, device)
-    predict = mean_over_views if settings.repair else Predictor.probabilities
     rounds = min(settings.rounds, settings.steps)
     unlabelled = statistics.fmean(
         float((~case.annotated[1:]).float().mean()) for case in store.cases
@@ -91,30 +88,17 @@ def self_train(
         anchor=settings.anchor * unlabelled,
     )
 
+    labeller = Labeller(
+        partial(mean_over_views if settings.repair else Predictor.probabilities, predictor),
+        anatomy,
+        repair if settings.repair else _unrepaired,
+        agreement,
+        correction,
+    )
+
     def label_and_score(round_index: int) -> tuple[tuple[float, ...], int]:
-        case_scores, flags = [], 0
-        for number, case in enumerate(track(store.cases, "Labelling", listener)):
-            volume = store.volume(case)
-            probabilities = predict(predictor, volume)
-            true = store.classes(case)
-            true = true * case.annotated[true.long()]
-            quality = judge(probabilities, anatomy)
-            flags += len(quality.flags)
-            label_free = torch.tensor(quality.confidences) * agreement(case, probabilities)
-            # No round may win by growing sure of an organ that is probably not there.
-            label_free[done.absent.setdefault(number, [n - 1 for n in quality.look_alikes])] = 0
-            by_structure = torch.where(case.annotated[1:], _dice(probabilities, true), label_free)
-            case_scores.append(float(by_structure.mean()))
-            if round_index < rounds:
-                if round_index == 0:
-                    probabilities = correction(probabilities)
-                guessed = (repair if settings.repair else _unrepaired)(probabilities, volume)
-                # A look-alike may yet be a badly seen organ, so it is not taught either way.
-                trusted = ~case.annotated
-                trusted[list(quality.look_alikes)] = False
-                guessed *= trusted[guessed.long()]
-                store.label(case, true.where(true > 0, guessed), trusted | case.annotated)
-        return tuple(case_scores), flags
+        is_first, is_last = round_index == 0, round_index == rounds
+        return labeller.relabel(store, done.absent, listener, is_first=is_first, is_last=is_last)
 
     checkpoint = checkpoint or Checkpoint()
     done = checkpoint.facts(_PART, _Rounds) or _Rounds()
@@ -156,16 +140,6 @@ def self_train(
 
 def _unrepaired(probabilities: Tensor, volume: Tensor) -> Tensor:
     return torch.from_numpy(most_probable(probabilities))
-
-
-def _dice(probabilities: Tensor, classes: Tensor) -> Tensor:
-    """Each structure's Dice against labels that the user passed."""
-    predicted = torch.from_numpy(most_probable(probabilities))
-    both, ours, theirs = (
-        torch.bincount(values.flatten(), minlength=len(probabilities))
-        for values in (classes[predicted == classes], predicted, classes)
-    )
-    return ((2 * both + 1) / (ours + theirs + 1))[1:]
 
 
 def _follower(

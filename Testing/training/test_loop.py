@@ -5,7 +5,7 @@ import torch
 
 from SegmentationCore import TrainingError
 from SegmentationCore.device import Device
-from SegmentationCore.events import Losses, Preview, from_json_line, ignore, to_json_line
+from SegmentationCore.events import Losses, Preview, Progress, from_json_line, ignore, to_json_line
 from SegmentationCore.recipes.pretraining import Pretraining
 from SegmentationCore.runs.preview import with_previews
 from SegmentationCore.settings import PretrainSettings
@@ -105,3 +105,21 @@ def test_muon_moves_equally_far_in_strong_and_weak_directions():
     assert [weight[0, 1, 2, 0].item(), weight[1, 3, 0, 1].item()] == pytest.approx(
         [-1, 1], abs=0.35
     )
+
+
+def test_a_copy_of_the_cases_on_the_device_follows_their_labels():
+    plain, mirrored = two_block_store(), two_block_store()
+    mirrored.mirror_on(torch.device("cpu"), room=1 << 30)
+    for store in (plain, mirrored):
+        case = store.cases[1]
+        store.label(case, store.classes(case).flip(2), case.known)
+    assert torch.equal(train(2, store=mirrored), train(2, store=plain))
+
+
+@needs_gpu
+def test_a_step_does_not_wait_for_the_gpu():
+    def listen(event):
+        is_plain = isinstance(event, Progress) and 4 <= event.done < 8
+        torch.cuda.set_sync_debug_mode("error" if is_plain else "default")
+
+    assert train(10, device="cuda", listener=listen).isfinite().all()

@@ -35,9 +35,7 @@ def adapt(store, model=None, **overrides):
 def score_rounds(monkeypatch):
     def script(*scores):
         per_case = iter(score for score in scores for _ in range(2))
-        monkeypatch.setattr(
-            self_training, "judge", lambda *_: Quality((), (next(per_case),) * 2, ())
-        )
+        monkeypatch.setattr(labelling, "judge", lambda *_: Quality((), (next(per_case),) * 2, ()))
 
     return script
 

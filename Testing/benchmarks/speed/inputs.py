@@ -8,7 +8,10 @@ import torch
 import torch.nn.functional as F
 
 from SegmentationCore.geometry.orientation import canonical
+from SegmentationCore.geometry.working_grid import working_grid
 from SegmentationCore.images.sources import find_sources
+from SegmentationCore.recipes.pretraining import source_grid
+from SegmentationCore.settings import PretrainSettings
 from Testing.benchmarks.harness import linked
 from Testing.helpers import DATA, write, write_series, write_video
 
@@ -106,3 +109,15 @@ def gaze(folder):
     log = {"image": [frame.name for frame in frames], "start_ms": times[:-1], "end_ms": times[1:]}
     log |= {"left": 50, "top": 50, "width": 900, "height": 900}
     pd.DataFrame(log).to_csv(folder / "log.csv", index=False)
+
+
+@kept
+def mri_slices(path):
+    """`mri_train` on the working grid, so that every training loop starts from the same cache."""
+    spec, cases = source_grid(PretrainSettings()), []
+    for scan, labels in zip(
+        *(find_sources(ABDOMEN / "mri_train" / part) for part in ("images", "labels")), strict=True
+    ):
+        grid = working_grid(scan.load(), "mr", spec)
+        cases.append((grid.volume, grid.classes_from_native(labels.load().voxels.astype(np.uint8))))
+    torch.save(cases, path)

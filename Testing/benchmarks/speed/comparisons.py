@@ -1,0 +1,137 @@
+"""SegAdapt beside its peers. Each function gives rows of work, peer, ours, theirs and ratio."""
+
+import json
+import sys
+
+import numpy as np
+
+import SegmentationCore as core
+from SegmentationCore.geometry.working_grid import working_grid
+from SegmentationCore.images.sources import find_sources
+from SegmentationCore.models.starters import STARTERS
+from Testing.benchmarks.abdomen import NAMES
+from Testing.benchmarks.speed import inputs
+from Testing.benchmarks.speed.inputs import ABDOMEN
+from Testing.benchmarks.speed.timing import helper, peer, segadapt, timed
+
+MODEL = STARTERS["abdomen-mr"]
+GOAL_DICE, PATIENCE = 0.85, 10
+STEPS_TRIED = (200, 300, 450, 700, 1000, 1500)
+
+
+def row(work, beside, ours, theirs, note=""):
+    return [work, beside, str(ours), str(theirs), f"{theirs.seconds / ours.seconds:.1f}{note}"]
+
+
+def segment_ct(images, options, repeats=1):
+    out = options.scratch / "ours"
+    command = segadapt("segment", model=MODEL, images=images, modality="ct", device="cpu", out=out)
+    return timed(*command, repeats=repeats, fresh=out)
+
+
+def monai(options):
+    scan, out = inputs.ct(options.inputs / "ct0.nii.gz", 0, 200), options.scratch / "monai"
+    ours = segment_ct(scan, options, repeats=3)
+    for resampled in ("probabilities", "labels"):
+        command = [*peer("monai_segment", options), MODEL, scan, out, resampled]
+        theirs = timed(*command, repeats=3, fresh=out)
+        found = options.scratch / "ours" / scan.name
+        agreement = core.evaluate(predictions=out / scan.name, labels=found).mean.dice
+        assert agreement > 0.8, f"MONAI did other work: the results agree by Dice {agreement}."
+        yield row("Segment a CT", f"MONAI, resampling {resampled}", ours, theirs)
+
+
+def prepared_nnunet(options):
+    command = [*peer("nnunet", options), options.inputs / "nnunet"]
+    inputs.kept(lambda _: timed(*command, "prepare", ABDOMEN))(options.inputs / "nnunet")
+    return command
+
+
+def nnunet(options):
+    scan, command = inputs.ct(options.inputs / "ct0.nii.gz", 0, 200), prepared_nnunet(options)
+    timed(*command, "train", 0)
+    theirs = timed(*command, "segment", options.scratch / "nnunet", scan)
+    yield row("Segment a CT", "nnU-Net 2D", segment_ct(scan, options, repeats=3), theirs)
+
+
+def batch(options):
+    scans, grid = inputs.batch(options.inputs / "batch50", 50), core.info(MODEL).stages[0].grid
+    shapes, by_content = {}, {}
+    for source in find_sources(scans):
+        if (content := source.path.stat().st_ino) not in by_content:
+            by_content[content] = working_grid(source.load(), "ct", grid).volume.shape
+        shapes[source.path.name] = by_content[content]
+    (listed := options.scratch / "shapes.json").write_text(json.dumps(shapes))
+    floor = timed(*helper("floor"), scans, options.scratch / "floor", listed)
+    yield row("Segment 50 CTs", "Only isal and the network", segment_ct(scans, options), floor)
+
+
+def training(options):
+    slices, steps = inputs.mri_slices(options.inputs / "mri.pt"), 100
+
+    def ours(networks, loop):
+        arguments = [slices, steps, networks, loop, "fast", "cpu", options.precision]
+        return float(timed(*helper("steps"), *arguments).said)
+
+    def theirs(set_up):
+        arguments = [slices, steps, set_up, options.precision]
+        return float(timed(*peer("monai_train", options), *arguments).said)
+
+    unet = ours("unet", "trainer")
+    for work, beside, own, other in (
+        ("Train the U-Net", "MONAI, cached", unet, theirs("usual")),
+        ("Train the U-Net", "MONAI, with our precision and layout", unet, theirs("tuned")),
+        ("Pre-train", "Only forward and backward", ours("all", "trainer"), ours("all", "bare")),
+    ):
+        yield [work, beside, f"{own:.0f} samples/s", f"{other:.0f} samples/s", f"{own / other:.2f}"]
+
+
+def learning(options):
+    """Ours is the shortest of several budgets that is enough. Theirs leaves out preprocessing."""
+    train, val = ABDOMEN / "mri_train", ABDOMEN / "mri_val"
+    for steps in STEPS_TRIED:
+        model = options.scratch / f"{steps}.safetensors"
+        given = {"images": train / "images", "labels": train / "labels", "names": ",".join(NAMES)}
+        given |= {"modality": "mr", "device": "cpu", "set": f"steps={steps}"}
+        ours = timed(*segadapt("pretrain", **given, out=model))
+        found = core.segment(model=model, images=val / "images", out=model.with_suffix(""))
+        reached = core.evaluate(predictions=found.report.parent, labels=val / "labels").mean.dice
+        if reached >= GOAL_DICE:
+            break
+    command, out = prepared_nnunet(options), options.scratch / "nnunet"
+    theirs = timed(*command, "train", PATIENCE * ours.seconds)
+    timed(*command, "segment", out, *sorted((val / "images").iterdir()))
+    dice = core.evaluate(predictions=out, labels=val / "labels").mean.dice
+    yield [
+        "Reach 85 Dice on `mri_val`",
+        "nnU-Net 2D",
+        f"{100 * reached:.1f} Dice after {ours.seconds:.0f} s ({steps} steps)",
+        f"{100 * dice:.1f} Dice after {theirs.seconds:.0f} s ({theirs.said} steps)",
+        f"{'Over' if dice < GOAL_DICE <= reached else 'At most'} {PATIENCE}",
+    ]
+
+
+def scores(options):
+    for kind, count in (("labels", 4), ("labels_13_organs", 13)):
+        folder = inputs.label_pair(options.inputs / kind, kind)
+        predicted, true = (folder / name / "case.nii.gz" for name in ("predicted", "true"))
+        own, other = (options.scratch / f"{name}{count}.json" for name in ("ours", "mikan"))
+        ours = timed(*segadapt("evaluate", predictions=predicted, labels=true, json=own), repeats=3)
+        theirs = timed(*peer("mikan_scores", options), predicted, true, count, other, repeats=3)
+        for mine, mikans in zip(
+            json.loads(own.read_text())["labels"].values(),
+            json.loads(other.read_text()).values(),
+            strict=True,
+        ):
+            # Distances differ where an organ is cut off: mikan-rs leaves the cut out, unlike MONAI.
+            assert np.isclose(mine["dice"], mikans["dice"])
+        yield row(f"Score {count} organs", "mikan-rs", ours, theirs)
+
+
+def start(options):
+    torch = timed(sys.executable, "-c", "import torch", repeats=7)
+    missing = segadapt("segment", model=MODEL, images="missing.nii", out=options.scratch / "none")
+    yield row("`--help`", "Importing torch", timed(*segadapt("--help"), repeats=7), torch)
+    yield row(
+        "Refuse a missing file", "Importing torch", timed(*missing, repeats=7, status=2), torch
+    )

@@ -1,0 +1,73 @@
+"""Whole processes, timed, and the environment that the peers run in."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from Testing.benchmarks.harness import MAXRSS_PER_GIB
+from Testing.helpers import ROOT
+
+PEERS = Path(__file__).with_name("peers")
+# A child starts with its parent's peak memory, so a small process in between starts it.
+LAUNCHER = """
+import os, subprocess, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
+print(f"\\n{time.perf_counter() - started} {usage.ru_maxrss}")
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    """`said` is the last line of its output."""
+
+    seconds: float
+    gib: float
+    said: str
+
+    def __str__(self):
+        return f"{self.seconds:.{2 if self.seconds < 10 else 0}f} s, {self.gib:.2f} GiB"
+
+
+def timed(*command, repeats=1, status=0, fresh=None):
+    """The median run. The folder `fresh` is deleted before each."""
+    runs = []
+    for _ in range(repeats):
+        if fresh:
+            shutil.rmtree(fresh, ignore_errors=True)
+        done = subprocess.run(
+            [sys.executable, "-c", LAUNCHER, *map(str, command)],
+            env=os.environ | {"PYTHONPATH": str(ROOT)},
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode != status:
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+        *_, said, figures = ["", *filter(None, done.stdout.splitlines())]
+        seconds, memory = map(float, figures.split())
+        runs.append(Run(seconds, memory / MAXRSS_PER_GIB, said))
+    return sorted(runs, key=lambda run: run.seconds)[repeats // 2]
+
+
+def segadapt(verb, **options):
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    return [sys.executable, "-m", "SegmentationCore", verb, *flags]
+
+
+def helper(name):
+    return [sys.executable, "-m", f"{__package__}.{name}"]
+
+
+def peer(name, options):
+    """The command for a script in `peers`. Their packages are installed when first needed."""
+    venv, wanted = options.results / "peers", PEERS / "requirements.txt"
+    python, installed = venv / "bin" / "python", venv / wanted.name
+    if not installed.exists() or installed.read_bytes() != wanted.read_bytes():
+        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", wanted], check=True)
+        shutil.copy(wanted, installed)
+    return [python, PEERS / f"{name}.py"]
