@@ -8,7 +8,7 @@ from SegmentationCore.events import ignore
 from SegmentationCore.inference.quality import Quality
 from SegmentationCore.recipes.translation import Translation, with_target_networks
 from SegmentationCore.settings import AdaptSettings
-from SegmentationCore.training import self_training
+from SegmentationCore.training import labelling, self_training
 from Testing.helpers import two_block_store, untrained_model
 
 
