@@ -1,7 +1,8 @@
 """Scoring a set of predictions against a set of label files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 
 from SegmentationCore.errors import InputError, Problems
 from SegmentationCore.events import Listener, Notice, track
@@ -11,13 +12,14 @@ from SegmentationCore.geometry.shape import occupied
 from SegmentationCore.images.cases import inspect_labels
 from SegmentationCore.images.pairing import pair
 from SegmentationCore.images.placing import place_labels
-from SegmentationCore.images.reading import read_labels
 from SegmentationCore.images.source import Source
 from SegmentationCore.images.structures import Absent, LabelContents, Names, parse_absent, renumber
 from SegmentationCore.metrics.case import score_case
 from SegmentationCore.metrics.matching import LabelMap, Matching, match_labels
 from SegmentationCore.metrics.numbering import Overlaps
 from SegmentationCore.metrics.results import Evaluation, summarise
+
+Inspect = Callable[[Source], tuple[Image, LabelContents]]
 
 
 def compare(
@@ -33,10 +35,12 @@ def compare(
     problems = Problems()
     paired = pair(predictions, labels, problems, noun="prediction")
     pairs = [(source, paired[source.name]) for source in predictions if source.name in paired]
+    # A lone pair is read once. More are read twice, so that memory does not grow with them.
+    read = lru_cache(maxsize=2)(partial(inspect_labels, echo=echo))
     contents, units = [], set()
     for files in track(pairs, "Checking", listener):
         with problems.gather():
-            both, unit = _inspect(*files, echo)
+            both, unit = _inspect(*files, read)
             contents.append(both)
             units.add(unit)
     problems.refuse_if_any()
@@ -54,7 +58,7 @@ def compare(
     declared = parse_absent(absent, [source.name for source, _ in pairs], matching.structures)
     overlaps, scores, unscored = Overlaps(), {}, []
     for number, (prediction, label) in enumerate(track(pairs, "Scoring", listener)):
-        predicted, true = _on_one_grid(prediction, label, matching, number, echo)
+        predicted, true = _on_one_grid(prediction, label, matching, number, read)
         box = occupied(predicted.voxels, true.voxels)
         predicted = predicted.with_voxels(predicted.voxels[box])
         true = replace(true, voxels=true.voxels[box], spacing_known=unit != "px")
@@ -75,21 +79,23 @@ def compare(
     return evaluation
 
 
-def _inspect(prediction: Source, label: Source, echo: bool) -> tuple[list[LabelContents], SizeUnit]:
+def _inspect(
+    prediction: Source, label: Source, inspect: Inspect
+) -> tuple[list[LabelContents], SizeUnit]:
     problems, read = Problems(), []
     for source in (prediction, label):
         with problems.gather():
-            read.append(inspect_labels(source, echo=echo))
+            read.append(inspect(source))
     problems.refuse_if_any()
     placed = place_labels(read[1][0], label, read[0][0], prediction)
     return [contents for _, contents in read], placed.size_unit
 
 
 def _on_one_grid(
-    prediction: Source, label: Source, matching: Matching, number: int, echo: bool
+    prediction: Source, label: Source, matching: Matching, number: int, inspect: Inspect
 ) -> tuple[Image, Image]:
     """Class indices on the labels' grid, widened so that cropped labels hide no false positive."""
-    predicted, true = (read_labels(source, echo=echo)[0] for source in (prediction, label))
+    predicted, true = (inspect(source)[0] for source in (prediction, label))
     true = extended_over(place_labels(true, label, predicted, prediction), predicted)
     return (
         true.with_voxels(renumber(on_grid_of(predicted, true), matching.predicted[number])),

@@ -79,7 +79,9 @@ class Labeller:
         label_free = torch.tensor(quality.confidences) * self.agreement(case, probabilities)
         # No round may win by growing sure of an organ that is probably not there.
         label_free[absent] = 0
-        by_structure = torch.where(case.annotated[1:], _dice(probabilities, true), label_free)
+        by_structure = label_free
+        if case.annotated.any():
+            by_structure = torch.where(case.annotated[1:], _dice(probabilities, true), label_free)
         labels = None
         if not is_last:
             corrected = self.correction(probabilities) if is_first else probabilities

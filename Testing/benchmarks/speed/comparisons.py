@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import partial
 
 import numpy as np
 
@@ -12,33 +13,38 @@ from SegmentationCore.models.starters import STARTERS
 from Testing.benchmarks.abdomen import NAMES
 from Testing.benchmarks.speed import inputs
 from Testing.benchmarks.speed.inputs import ABDOMEN
-from Testing.benchmarks.speed.timing import helper, peer, segadapt, timed
+from Testing.benchmarks.speed.timing import helper, in_turns, peer, segadapt, timed
 
 MODEL = STARTERS["abdomen-mr"]
 GOAL_DICE, PATIENCE = 0.85, 10
+STEPS_TIMED = 40
 STEPS_TRIED = (200, 300, 450, 700, 1000, 1500)
 
 
-def row(work, beside, ours, theirs, note=""):
-    return [work, beside, str(ours), str(theirs), f"{theirs.seconds / ours.seconds:.1f}{note}"]
+def row(work, beside, ours, theirs):
+    return [work, beside, str(ours), str(theirs), f"{theirs.seconds / ours.seconds:.2f}"]
 
 
-def segment_ct(images, options, repeats=1):
+def segment_ct(images, options):
     out = options.scratch / "ours"
     command = segadapt("segment", model=MODEL, images=images, modality="ct", device="cpu", out=out)
-    return timed(*command, repeats=repeats, fresh=out)
+    return partial(timed, *command, fresh=out)
 
 
 def monai(options):
-    scan, out = inputs.ct(options.inputs / "ct0.nii.gz", 0, 200), options.scratch / "monai"
-    ours = segment_ct(scan, options, repeats=3)
-    for resampled in ("probabilities", "labels"):
-        command = [*peer("monai_segment", options), MODEL, scan, out, resampled]
-        theirs = timed(*command, repeats=3, fresh=out)
-        found = options.scratch / "ours" / scan.name
-        agreement = core.evaluate(predictions=out / scan.name, labels=found).mean.dice
-        assert agreement > 0.8, f"MONAI did other work: the results agree by Dice {agreement}."
-        yield row("Segment a CT", f"MONAI, resampling {resampled}", ours, theirs)
+    scan, ways = inputs.ct(options.inputs / "ct0.nii.gz", 0, 200), ("probabilities", "labels")
+    command = [*peer("monai_segment", options), MODEL, scan]
+    ours, *others = in_turns(
+        segment_ct(scan, options), *(partial(timed, *command, options.scratch / w, w) for w in ways)
+    )
+    for way, theirs in zip(ways, others, strict=True):
+        own, other = (
+            find_sources(options.scratch / n / scan.name)[0].load() for n in ("ours", way)
+        )
+        # Without any clean-up, MONAI also keeps stray pieces, so only our voxels are compared.
+        agreement = np.mean((own.voxels == other.voxels)[own.voxels > 0])
+        assert agreement > 0.9, f"MONAI did other work: only {agreement:.0%} of voxels agree."
+        yield row("Segment a CT", f"MONAI, resampling {way}", ours, theirs)
 
 
 def prepared_nnunet(options):
@@ -51,7 +57,7 @@ def nnunet(options):
     scan, command = inputs.ct(options.inputs / "ct0.nii.gz", 0, 200), prepared_nnunet(options)
     timed(*command, "train", 0)
     theirs = timed(*command, "segment", options.scratch / "nnunet", scan)
-    yield row("Segment a CT", "nnU-Net 2D", segment_ct(scan, options, repeats=3), theirs)
+    yield row("Segment a CT", "nnU-Net 2D", *in_turns(segment_ct(scan, options)), theirs)
 
 
 def batch(options):
@@ -62,26 +68,36 @@ def batch(options):
             by_content[content] = working_grid(source.load(), "ct", grid).volume.shape
         shapes[source.path.name] = by_content[content]
     (listed := options.scratch / "shapes.json").write_text(json.dumps(shapes))
-    floor = timed(*helper("floor"), scans, options.scratch / "floor", listed)
-    yield row("Segment 50 CTs", "Only isal and the network", segment_ct(scans, options), floor)
+    out = options.scratch / "floor"
+    floor = partial(timed, *helper("floor"), scans, out, listed, fresh=out)
+    runs = in_turns(segment_ct(scans, options), floor, rounds=2)
+    yield row("Segment 50 CTs", "Only isal and the network", *runs)
 
 
 def training(options):
-    slices, steps = inputs.mri_slices(options.inputs / "mri.pt"), 100
+    slices, precision = inputs.mri_slices(options.inputs / "mri.pt"), options.precision
 
     def ours(networks, loop):
-        arguments = [slices, steps, networks, loop, "fast", "cpu", options.precision]
-        return float(timed(*helper("steps"), *arguments).said)
+        arguments = [slices, STEPS_TIMED, networks, loop, "fast", "cpu", precision]
+        return partial(timed, *helper("steps"), *arguments)
 
     def theirs(set_up):
-        arguments = [slices, steps, set_up, options.precision]
-        return float(timed(*peer("monai_train", options), *arguments).said)
+        return partial(timed, *peer("monai_train", options), slices, STEPS_TIMED, set_up, precision)
 
-    unet = ours("unet", "trainer")
+    unet, usual, tuned, unet_floor, whole, floor = in_turns(
+        ours("unet", "trainer"),
+        theirs("usual"),
+        theirs("tuned"),
+        ours("unet", "bare"),
+        ours("all", "trainer"),
+        ours("all", "bare"),
+        best=lambda runs: max(float(run.said) for run in runs),
+    )
     for work, beside, own, other in (
-        ("Train the U-Net", "MONAI, cached", unet, theirs("usual")),
-        ("Train the U-Net", "MONAI, with our precision and layout", unet, theirs("tuned")),
-        ("Pre-train", "Only forward and backward", ours("all", "trainer"), ours("all", "bare")),
+        ("Train the U-Net", "MONAI, cached", unet, usual),
+        ("Train the U-Net", "MONAI, with our precision and layout", unet, tuned),
+        ("Train the U-Net", "Only forward and backward", unet, unet_floor),
+        ("Pre-train all networks", "Only forward and backward", whole, floor),
     ):
         yield [work, beside, f"{own:.0f} samples/s", f"{other:.0f} samples/s", f"{own / other:.2f}"]
 
@@ -116,8 +132,10 @@ def scores(options):
         folder = inputs.label_pair(options.inputs / kind, kind)
         predicted, true = (folder / name / "case.nii.gz" for name in ("predicted", "true"))
         own, other = (options.scratch / f"{name}{count}.json" for name in ("ours", "mikan"))
-        ours = timed(*segadapt("evaluate", predictions=predicted, labels=true, json=own), repeats=3)
-        theirs = timed(*peer("mikan_scores", options), predicted, true, count, other, repeats=3)
+        ours, theirs = in_turns(
+            partial(timed, *segadapt("evaluate", predictions=predicted, labels=true, json=own)),
+            partial(timed, *peer("mikan_scores", options), predicted, true, count, other),
+        )
         for mine, mikans in zip(
             json.loads(own.read_text())["labels"].values(),
             json.loads(other.read_text()).values(),
@@ -129,9 +147,12 @@ def scores(options):
 
 
 def start(options):
-    torch = timed(sys.executable, "-c", "import torch", repeats=7)
     missing = segadapt("segment", model=MODEL, images="missing.nii", out=options.scratch / "none")
-    yield row("`--help`", "Importing torch", timed(*segadapt("--help"), repeats=7), torch)
-    yield row(
-        "Refuse a missing file", "Importing torch", timed(*missing, repeats=7, status=2), torch
+    torch, helping, refusing = in_turns(
+        partial(timed, sys.executable, "-c", "import torch"),
+        partial(timed, *segadapt("--help")),
+        partial(timed, *missing, status=2),
+        rounds=5,
     )
+    yield row("`--help`", "Importing torch", helping, torch)
+    yield row("Refuse a missing file", "Importing torch", refusing, torch)

@@ -33,24 +33,28 @@ class Run:
         return f"{self.seconds:.{2 if self.seconds < 10 else 0}f} s, {self.gib:.2f} GiB"
 
 
-def timed(*command, repeats=1, status=0, fresh=None):
-    """The median run. The folder `fresh` is deleted before each."""
-    runs = []
-    for _ in range(repeats):
-        if fresh:
-            shutil.rmtree(fresh, ignore_errors=True)
-        done = subprocess.run(
-            [sys.executable, "-c", LAUNCHER, *map(str, command)],
-            env=os.environ | {"PYTHONPATH": str(ROOT)},
-            capture_output=True,
-            text=True,
-        )
-        if done.returncode != status:
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
-        *_, said, figures = ["", *filter(None, done.stdout.splitlines())]
-        seconds, memory = map(float, figures.split())
-        runs.append(Run(seconds, memory / MAXRSS_PER_GIB, said))
-    return sorted(runs, key=lambda run: run.seconds)[repeats // 2]
+def timed(*command, status=0, fresh=None):
+    """The folder `fresh` is deleted first."""
+    if fresh:
+        shutil.rmtree(fresh, ignore_errors=True)
+    done = subprocess.run(
+        [sys.executable, "-c", LAUNCHER, *map(str, command)],
+        # An installed package has its bytecode, so a checkout must keep its own too.
+        env=os.environ | {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": ""},
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode != status:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+    *_, said, figures = ["", *filter(None, done.stdout.splitlines())]
+    seconds, memory = map(float, figures.split())
+    return Run(seconds, memory / MAXRSS_PER_GIB, said)
+
+
+def in_turns(*contenders, rounds=3, best=lambda runs: min(runs, key=lambda run: run.seconds)):
+    """Each one's best run. Taking turns spreads a shared machine's slow spells over all."""
+    results = [[contender() for contender in contenders] for _ in range(rounds)]
+    return [best(runs) for runs in zip(*results, strict=True)]
 
 
 def segadapt(verb, **options):
