@@ -11,7 +11,7 @@ from pathlib import Path
 from Testing.benchmarks.speed import comparisons
 from Testing.benchmarks.speed.interfaces import interfaces
 
-BESIDE_PEERS = ("monai", "nnunet", "batch", "training", "learning", "scores", "start")
+BESIDE_PEERS = ("monai", "nnunet", "batch", "training", "gpu", "learning", "scores", "start")
 TABLES = {
     ("Work", "Beside", "SegAdapt", "The other", "Times as fast"): {
         name: getattr(comparisons, name) for name in BESIDE_PEERS

@@ -5,11 +5,14 @@ import sys
 from functools import partial
 
 import numpy as np
+import torch
 
 import SegmentationCore as core
 from SegmentationCore.geometry.working_grid import working_grid
 from SegmentationCore.images.sources import find_sources
 from SegmentationCore.models.starters import STARTERS
+from SegmentationCore.presets import PRESETS
+from SegmentationCore.settings import PretrainSettings
 from Testing.benchmarks.abdomen import NAMES
 from Testing.benchmarks.speed import inputs
 from Testing.benchmarks.speed.inputs import ABDOMEN
@@ -23,6 +26,10 @@ STEPS_TRIED = (200, 300, 450, 700, 1000, 1500)
 
 def row(work, beside, ours, theirs):
     return [work, beside, str(ours), str(theirs), f"{theirs.seconds / ours.seconds:.2f}"]
+
+
+def rate_row(work, beside, own, other):
+    return [work, beside, f"{own:.0f} samples/s", f"{other:.0f} samples/s", f"{own / other:.2f}"]
 
 
 def segment_ct(images, options):
@@ -99,7 +106,18 @@ def training(options):
         ("Train the U-Net", "Only forward and backward", unet, unet_floor),
         ("Pre-train all networks", "Only forward and backward", whole, floor),
     ):
-        yield [work, beside, f"{own:.0f} samples/s", f"{other:.0f} samples/s", f"{own / other:.2f}"]
+        yield rate_row(work, beside, own, other)
+
+
+def gpu(options):
+    """Has no rows without a CUDA GPU."""
+    for preset in PRESETS[PretrainSettings] if torch.cuda.is_available() else ():
+        given = [*helper("steps"), inputs.mri_slices(options.inputs / "mri.pt"), 200, "all"]
+        own, other = (
+            float(timed(*given, loop, preset, "cuda", "auto").said) for loop in ("trainer", "bare")
+        )
+        work = f"Pre-train `{preset}` on {torch.cuda.get_device_name()}"
+        yield rate_row(work, "Only forward and backward", own, other)
 
 
 def learning(options):
@@ -148,11 +166,11 @@ def scores(options):
 
 def start(options):
     missing = segadapt("segment", model=MODEL, images="missing.nii", out=options.scratch / "none")
-    torch, helping, refusing = in_turns(
+    importing, helping, refusing = in_turns(
         partial(timed, sys.executable, "-c", "import torch"),
         partial(timed, *segadapt("--help")),
         partial(timed, *missing, status=2),
         rounds=5,
     )
-    yield row("`--help`", "Importing torch", helping, torch)
-    yield row("Refuse a missing file", "Importing torch", refusing, torch)
+    yield row("`--help`", "Importing torch", helping, importing)
+    yield row("Refuse a missing file", "Importing torch", refusing, importing)
