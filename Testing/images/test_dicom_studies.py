@@ -95,3 +95,11 @@ def test_an_end_slice_that_is_cut_short_fails_only_its_own_case(tmp_path, kept):
 def test_a_tilted_gantry_keeps_its_shear(tmp_path):
     tilted = replace(RAMP, affine=RAMP.affine + np.diag([0, 0.7, 0], 1))
     assert np.allclose(find_sources(write_series(tmp_path, tilted))[0].load().affine, tilted.affine)
+
+
+def test_slices_keep_values_beyond_16_bits_and_fractions(tmp_path):
+    slopes = [1, 100, 0.25]
+    for z, slope in enumerate(slopes):
+        write_series(tmp_path / str(z), RAMP, slices=[z], RescaleSlope=slope)
+    (source,) = find_sources(tmp_path)
+    assert np.array_equal(source.read().voxels, RAMP.voxels[:3] * np.reshape(slopes, (3, 1, 1)))

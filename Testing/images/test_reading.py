@@ -201,3 +201,27 @@ def test_a_sheared_sform_yields_to_another_qform_as_in_itk(tmp_path, shear):
     nifti.set_qform(np.eye(4), 1)
     nibabel.save(nifti, path := tmp_path / "scan.nii")
     assert_same(only(path).load(), from_simpleitk(sitk.ReadImage(path), ""))
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize(
+    ("kind", "top", "slope", "intercept"),
+    [
+        ("i2", 4000, 1, -1024),
+        ("u2", 33000, 1, -1024),
+        ("u2", 65535, 1, -1024),
+        ("i2", 32767, 1, 1),
+        ("i2", 4000, 1, -0.5),
+        ("u1", 255, 1.5686, -125),
+        ("f4", 4000, 2, 0),
+    ],
+)
+def test_scaled_values_are_nibabels(tmp_path, order, kind, top, slope, intercept):
+    header = nibabel.Nifti1Header(endianness=order)
+    stored = np.linspace(0, top, 60).reshape(3, 4, 5).astype(kind)
+    nifti = nibabel.Nifti1Image(stored, np.eye(4), header, dtype=kind)
+    nifti.header.set_slope_inter(slope, intercept)
+    nibabel.save(nifti, path := tmp_path / "scan.nii.gz")
+    expected = nibabel.load(path).get_fdata(dtype=np.float32).T
+    assert expected.max() == pytest.approx(top * slope + intercept)
+    assert np.allclose(only(path).read().voxels, expected, rtol=1e-6, atol=1e-4)

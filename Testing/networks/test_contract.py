@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 
+from SegmentationCore.networks.blocks import fold_batch_norms_
 from SegmentationCore.networks.decoder import Decoder
 from SegmentationCore.networks.discriminator import Discriminator
 from SegmentationCore.networks.encoder import Encoder
@@ -79,3 +80,12 @@ def test_prototypes_are_the_classifier():
     torch.nn.init.normal_(decoder.head.weight)
     pooled = torch.nn.functional.avg_pool2d(decoder.read_out(hidden), 2)
     torch.testing.assert_close(pooled, torch.einsum("cf,bfhw->bchw", decoder.prototypes(), hidden))
+
+
+def test_folding_batch_norms_changes_no_output():
+    encoder, images = Encoder(inputs=3, widths=WIDTHS), torch.rand(2, 3, 16, 16)
+    encoder(5 * images)
+    before = encoder.eval()(images)
+    fold_batch_norms_(encoder)
+    assert not list(encoder.buffers())
+    torch.testing.assert_close(encoder(images), before)

@@ -4,12 +4,14 @@ import shutil
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 import nibabel
 import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+import torch
 
 import SegmentationCore as core
 from SegmentationCore.images.itk import from_simpleitk
@@ -181,3 +183,14 @@ def test_itk_cannot_misplace_the_result_of_a_tilted_gantry(adapted, tmp_path):
     assert np.allclose(from_simpleitk(sitk.ReadImage(nrrd), "").affine, scan.affine, atol=1e-4)
     with pytest.raises(RuntimeError, match="orthonormal"):
         sitk.ReadImage(nifti)
+
+
+def test_cases_segmented_at_once_are_as_they_are_alone(adapted, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
+    scans = {str(seed): phantom("ct", seed)[0] for seed in (30, 31, 32)}
+    together = core.segment(model=adapted.model, images=scans).cases
+    assert (list(together), torch.get_num_threads()) == (list(scans), 2)
+    for name, scan in scans.items():
+        alone = core.segment(model=adapted.model, images={name: scan}).cases[name]
+        assert np.array_equal(together[name].labels.voxels, alone.labels.voxels)
