@@ -27,9 +27,14 @@ class Device:
     @classmethod
     def choose(cls, name: str = "auto", precision: Precision = "auto") -> "Device":
         gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-        if TEAM.size > 1 and gpus and name in ("auto", "cuda"):
-            name = f"cuda:{TEAM.local_rank}"
-        trouble = None if name == "cpu" else _gpu_trouble(name if name in gpus else "cuda")
+        if TEAM.size > 1 and name in gpus:
+            raise InputError("Under torchrun each process has its own GPU: pass --device cuda.")
+        own = f"cuda:{TEAM.local_rank}" if TEAM.size > 1 and gpus else "cuda"
+        if name != "cpu" and gpus and TEAM.local_rank >= len(gpus):
+            raise InputError(
+                f"There are more processes than GPUs: start {len(gpus)} on this machine."
+            )
+        trouble = None if name == "cpu" else _gpu_trouble(name if name in gpus else own)
         usable = ["cpu", "cuda", *gpus] if gpus and not trouble else ["cpu"]
         if name == "auto":
             name = "cuda" if "cuda" in usable else "cpu"
@@ -38,7 +43,7 @@ class Device:
                 f"Torch cannot use device '{name}' here: choose {' or '.join(usable)}. "
                 f"{trouble or ''}".strip()
             )
-        where = torch.device(name)
+        where = torch.device(own if name == "cuda" else name)
         dtypes = {"fp32": torch.float32, "bf16": torch.bfloat16}
         return cls(where, dtypes.get(precision) or _fastest_dtype(where), trouble)
 
@@ -106,4 +111,5 @@ def _fastest_dtype(where: torch.device) -> torch.dtype:
         return torch.bfloat16 if has_bf16 else torch.float16
     # Emulated bf16 is slower than fp32, so it takes real instructions. Old torch cannot tell.
     has_instructions = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    return torch.bfloat16 if has_instructions() else torch.float32
+    may_use_them = torch.backends.cpu.get_cpu_capability() != "AVX2"
+    return torch.bfloat16 if has_instructions() and may_use_them else torch.float32

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 FAILED, REFUSED, SOME_CASES_FAILED = 1, 2, 3
+NO_MEMORY = "needs more memory than is free: close other programs, or crop it"
 
 
 class InputError(ValueError):
@@ -36,7 +37,7 @@ def as_refusal(origin: str) -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         # Torch's allocators and ITK have no errors of their own.
         if isinstance(error, MemoryError) or "memory" in str(error):
-            cause = "needs more memory than is free: close other programs, or crop it"
+            cause = NO_MEMORY
         elif "SimpleITK" in str(error):
             cause = "could not be registered or corrected: leave out --template and bias_correction"
         else:

@@ -6,6 +6,7 @@ input it came from. A result may be refreshed while both still match.
 
 import hashlib
 import os
+import threading
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from SegmentationCore.errors import InputError, Problems
 PathLike = str | os.PathLike[str]
 
 _HIDDEN, _RECEIPT = ".segadapt", ".sha256"
+_ONE_THREAD = threading.RLock()
 
 
 def check_outputs(
@@ -97,9 +99,9 @@ def write_whole(path: Path, content: bytes) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Other processes wait to write to the folder."""
+    """Other processes and threads wait to write to the folder."""
     (hidden := folder / _HIDDEN).mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(hidden.resolve() / "lock", is_singleton=True):
+    with _ONE_THREAD, filelock.FileLock(hidden.resolve() / "lock", is_singleton=True):
         yield
 
 

@@ -6,7 +6,6 @@ import sys
 
 import pytest
 import torch
-from safetensors.torch import load_file
 
 import SegmentationCore as core
 from Testing.helpers import ROOT
@@ -33,6 +32,8 @@ def test_gradients_are_the_mean_of_both_shares_and_the_models_stay_equal(tmp_pat
     assert not torch.allclose(first["alone"], second["alone"], atol=1e-3)
     torch.testing.assert_close(first["together"], (first["alone"] + second["alone"]) / 2)
     assert torch.equal(first["model"], second["model"])
+    assert (first["share"], second["share"]) == (["a", "c"], ["b"])
+    assert first["done by"] == second["done by"] == [("a", 0), ("b", 1), ("c", 0)]
 
 
 def test_adapting_gives_what_one_process_does(pretrained, phantoms, tmp_path):
@@ -50,7 +51,7 @@ def test_adapting_gives_what_one_process_does(pretrained, phantoms, tmp_path):
     assert ours[0] == pytest.approx(theirs[0], abs=1e-5)
     assert ours == pytest.approx(theirs, abs=0.05)
     assert ours[-1] != ours[0]
-    assert load_file(tmp_path / "two.safetensors").keys() == load_file(alone.model).keys()
+    assert core.info(tmp_path / "two.safetensors").lineage[-1].settings["batch_size"] == 8
 
 
 def test_segmenting_gives_what_one_process_does(pretrained, phantoms, tmp_path):

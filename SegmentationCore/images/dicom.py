@@ -164,7 +164,8 @@ def _stacked(files: Sequence[Path]) -> Array:
 
 def _narrow_pixels(file: Path) -> Array:
     plane = read_pixels(file)[0]
-    narrow = plane.clip(-(1 << 15), (1 << 15) - 1).astype(np.int16) if plane.itemsize > 2 else plane
+    with np.errstate(invalid="ignore"):
+        narrow = plane.astype(np.int16) if plane.itemsize > 2 else plane
     return np.asarray(narrow if np.array_equal(narrow, plane) else plane)
 
 

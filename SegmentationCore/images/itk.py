@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,15 +15,18 @@ from SegmentationCore.images.limits import check_size
 from SegmentationCore.images.structure_files import add_structure_
 
 _CINE = "SegAdapt_cine"
+# NrrdIO keeps its errors in a global, and crashes if two threads have one.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def read_itk(path: Path, image_io: str) -> Image:
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
     reader.SetImageIO(image_io)
-    reader.ReadImageInformation()
-    check_size([*reader.GetSize(), reader.GetNumberOfComponents()], path)
-    image = reader.Execute()
+    with _ONE_AT_A_TIME:
+        reader.ReadImageInformation()
+        check_size([*reader.GetSize(), reader.GetNumberOfComponents()], path)
+        image = reader.Execute()
     has_space = image_io != "NrrdImageIO" or image.HasMetaDataKey("NRRD_space")
     return replace(from_simpleitk(image, str(path)), orientation_known=has_space)
 
@@ -68,7 +72,7 @@ def seg_nrrd_bytes(labels: Image) -> bytes:
         }
         for key, text in fields.items():
             image.SetMetaData(f"Segment{number}_{key}", text)
-    with tempfile.TemporaryDirectory() as folder:
+    with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "labels.nrrd")
         sitk.WriteImage(image, str(path), useCompression=True)
         return path.read_bytes()

@@ -15,6 +15,7 @@ from SegmentationCore.settings import Modality
 
 MAX_LABELS = 1000
 _MAX_ECHO_LABELS = 32
+_SHORTEST_RUNS = 8
 _MAX_EXTENT_MM, _MAX_WIDTH_MM = 3000, 1500
 _LEAST_EXTENT_MM = 10
 # Fat and air lie below this in CT. MRI has hardly any values that negative.
@@ -135,7 +136,10 @@ def read_labels(source: Source, *, echo: bool = False) -> tuple[Image, dict[int,
 def _tally(voxels: Array) -> tuple[Array, Array]:
     """The values other than 0, and how often each occurs. Counting runs spares most sorting."""
     row = voxels[occupied(voxels)].ravel()
-    starts = np.flatnonzero(np.append(True, row[1:] != row[:-1]))
+    changes = np.append(True, row[1:] != row[:-1])
+    if np.count_nonzero(changes) > len(row) / _SHORTEST_RUNS:
+        return np.unique(row[row != 0], return_counts=True)
+    starts = np.flatnonzero(changes)
     shown = row[starts] != 0
     values, runs = np.unique(row[starts][shown], return_inverse=True)
     return values, np.bincount(runs, np.diff(starts, append=len(row))[shown], len(values))

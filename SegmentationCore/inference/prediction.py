@@ -60,9 +60,9 @@ class Predictor:
                 values = self._through(route, volume[stacks.clamp(0, len(volume) - 1)])
                 finished = finish(values.float()).transpose(0, 1)
             except torch.cuda.OutOfMemoryError:
-                if self._batch == 1:
+                if len(stacks) == 1:
                     raise
-                self._batch //= 2
+                self._batch = len(stacks) // 2
                 continue
             if not len(result):
                 result = torch.empty(len(finished), len(slices), *volume.shape[1:])

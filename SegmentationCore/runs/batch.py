@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from SegmentationCore.errors import InputError, Skipped, as_refusal
+from SegmentationCore.errors import NO_MEMORY, InputError, Skipped, as_refusal
 from SegmentationCore.events import Listener, Progress
 from SegmentationCore.geometry.image import Image
 from SegmentationCore.images.source import Source
@@ -54,8 +54,14 @@ def segment_cases(
         at_once = stack.enter_context(run.device.shared_by(min(len(needed), _CASES_AT_ONCE)))
         work = partial(_segment_case, run, folder, translated)
         # In this thread, a lone case can be interrupted.
-        for case in pool.map(work, needed) if at_once > 1 else map(work, needed):
-            add(case, False)
+        cases, crowded_out = pool.map(work, needed) if at_once > 1 else map(work, needed), []
+        for source, case in zip(needed, cases, strict=True):
+            if at_once > 1 and NO_MEMORY in case.error:
+                crowded_out.append(source)
+            else:
+                add(case, False)
+    for source in crowded_out:
+        add(work(source), False)
     return results
 
 

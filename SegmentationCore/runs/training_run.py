@@ -5,6 +5,7 @@ import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from fractions import Fraction
 from typing import Generic
 
 import msgspec
@@ -37,7 +38,7 @@ from SegmentationCore.training.budget import steps_within
 from SegmentationCore.training.case_store import CaseStore, StoredCase
 from SegmentationCore.training.checkpoint import Checkpoint
 from SegmentationCore.training.loop import TRAINER, WEIGHTS, Position, Recipe, Trainer
-from SegmentationCore.training.parallel import for_each_process
+from SegmentationCore.training.parallel import with_batches_times
 from SegmentationCore.training.self_training import Outcome
 from SegmentationCore.version import __version__
 
@@ -48,7 +49,9 @@ class TrainingRun(Generic[Settings]):
     def __init__(self, request: TrainingRequest, kind: type[Settings]) -> None:
         self._request = request
         preset = request.preset or ("full" if Device.choose(request.device).is_gpu else "fast")
-        self.settings: Settings = for_each_process(resolve(kind, preset, request.overrides))
+        self._processes = TEAM.size
+        whole = resolve(kind, preset, request.overrides)
+        self.settings: Settings = with_batches_times(whole, Fraction(1, TEAM.size))
         self.device = Device.choose(request.device, self.settings.precision)
         precision = str(self.device.dtype).removeprefix("torch.")
         request.tell(Notice(f"Preset {preset}, on {self.device.where} in {precision}."))
@@ -91,7 +94,7 @@ class TrainingRun(Generic[Settings]):
 
         `evidence` is whatever else training depends on, besides the store and the request.
         """
-        beginning = [self.settings, store.digest(), evidence, TEAM.size]
+        beginning = [self.settings, TEAM.gather(store.digest())[0], evidence, TEAM.size]
         self._resumption = Resumption(self._request, model_bytes(model), beginning)
         TEAM.check_same(
             [self.settings, [case.shape for case in store.cases], self._resumption.step]
@@ -148,6 +151,7 @@ class TrainingRun(Generic[Settings]):
         self, model: Model, store: CaseStore, outcome: Outcome | None = None, **changes: int
     ) -> Model:
         """With this run in its lineage. `changes` are to settings that training could not keep."""
+        settings = with_batches_times(replace(self.settings, **changes), Fraction(self._processes))
         record = TrainingRecord(
             verb="pretrain" if isinstance(self.settings, SourceSettings) else "adapt",
             modality=self._request.modality,
@@ -155,7 +159,7 @@ class TrainingRun(Generic[Settings]):
             labelled_cases=sum(bool(case.annotated.any()) for case in store.cases),
             gazed_cases=sum(case.gaze_offset is not None for case in store.cases),
             seed=self._request.seed,
-            settings=msgspec.json.decode(msgspec.json.encode(replace(self.settings, **changes))),
+            settings=msgspec.json.decode(msgspec.json.encode(settings)),
             version=__version__,
             round_scores=outcome.scores if outcome else (),
             kept_round=outcome.kept_round if outcome else None,

@@ -61,6 +61,7 @@ class CaseStore:
 
     def close(self) -> None:
         self._file.close()
+        self._mirror = None
 
     def digest(self) -> str:
         """Of all that it holds."""

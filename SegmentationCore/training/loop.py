@@ -27,7 +27,8 @@ from SegmentationCore.training.sampling import Batch, draw_batch
 
 _WARM_UP = 0.08
 _REPORT_EVERY = 20
-_SHARE_FOR_CASES = 0.25
+# The cases get a share of what a GPU has left once training has taken what it needs.
+_STEPS_TO_SETTLE, _SHARE_FOR_CASES = 4, 0.25
 
 TRAINER, WEIGHTS = "trainer", "weights"
 
@@ -88,9 +89,7 @@ class Trainer:
         self._resume()
         self._checkpoint.join(TRAINER, self._state)
         self._parallel = Parallel(recipe.trained, recipe.losses, device) if TEAM.size > 1 else None
-        if device.is_gpu:
-            free = torch.cuda.mem_get_info(device.where.index)[0]
-            store.mirror_on(device.where, room=int(_SHARE_FOR_CASES * free))
+        self._mirror_at = self.step + _STEPS_TO_SETTLE if device.is_gpu else None
 
     @property
     def batch_size(self) -> int:
@@ -109,6 +108,9 @@ class Trainer:
                 self._parallel.pool_statistics()
             after_step()
             self.step += 1
+            if self.step == self._mirror_at:
+                free = torch.cuda.mem_get_info(self._device.where.index)[0]
+                self._store.mirror_on(self._device.where, room=int(_SHARE_FOR_CASES * free))
             if self.step % _REPORT_EVERY == 0 or self.step == last_step:
                 self._report_losses()
                 if TEAM.leads:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from fractions import Fraction
 from typing import TypeVar
 
 import torch
@@ -16,10 +17,10 @@ Settings = TypeVar("Settings", bound=TrainingSettings)
 LossTerms = Callable[..., dict[str, Tensor]]
 
 
-def for_each_process(settings: Settings) -> Settings:
-    """Batches are divided, and rounded up."""
+def with_batches_times(settings: Settings, factor: Fraction) -> Settings:
+    """Rounded up."""
     names = {"batch_size", "translation_batch_size"} & set(settings.__struct_fields__)
-    return replace(settings, **{n: math.ceil(getattr(settings, n) / TEAM.size) for n in names})
+    return replace(settings, **{n: math.ceil(getattr(settings, n) * factor) for n in names})
 
 
 class _Objective(nn.Module):
@@ -42,7 +43,6 @@ class Parallel:
         self.losses: LossTerms = nn.parallel.DistributedDataParallel(
             _Objective(trained, losses),
             process_group=self._group,
-            broadcast_buffers=False,
             find_unused_parameters=True,
         )
 

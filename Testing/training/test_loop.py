@@ -113,13 +113,14 @@ def test_a_copy_of_the_cases_on_the_device_follows_their_labels():
     for store in (plain, mirrored):
         case = store.cases[1]
         store.label(case, store.classes(case).flip(2), case.known)
+    assert mirrored._mirror is not None
     assert torch.equal(train(2, store=mirrored), train(2, store=plain))
 
 
 @needs_gpu
 def test_a_step_does_not_wait_for_the_gpu():
     def listen(event):
-        is_plain = isinstance(event, Progress) and 4 <= event.done < 8
+        is_plain = isinstance(event, Progress) and 5 <= event.done < 8
         torch.cuda.set_sync_debug_mode("error" if is_plain else "default")
 
     assert train(10, device="cuda", listener=listen).isfinite().all()

@@ -20,5 +20,7 @@ with patch.object(TEAM, "size", 1):
     alone = gradients()
 train(3, model=(model := untrained_model()))
 state = torch.cat([each.flatten() for each in model.networks.state_dict().values()])
-torch.save({"alone": alone, "together": gradients(), "model": state}, f"{sys.argv[1]}/{TEAM.rank}")
+seen = {"alone": alone, "together": gradients(), "model": state, "share": TEAM.share([*"abc"])}
+seen["done by"] = list(TEAM.map(lambda case: (case, TEAM.rank), "abc"))
+torch.save(seen, f"{sys.argv[1]}/{TEAM.rank}")
 TEAM.disband()

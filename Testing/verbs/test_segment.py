@@ -2,9 +2,9 @@ import csv
 import os
 import shutil
 import sys
+import threading
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 
 import nibabel
 import numpy as np
@@ -16,9 +16,18 @@ import torch
 import SegmentationCore as core
 from SegmentationCore.images.itk import from_simpleitk
 from SegmentationCore.images.phantoms import phantom
+from SegmentationCore.inference.segmenter import Segmenter
 from Testing.helpers import ORIENTATIONS, dice, write, write_series
 
 SCAN, LABELS = phantom("ct", 30)
+
+
+@pytest.fixture
+def two_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
 
 
 def rows(folder):
@@ -185,12 +194,24 @@ def test_itk_cannot_misplace_the_result_of_a_tilted_gantry(adapted, tmp_path):
         sitk.ReadImage(nifti)
 
 
-def test_cases_segmented_at_once_are_as_they_are_alone(adapted, request):
-    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
-    torch.set_num_threads(2)
+def test_cases_segmented_at_once_are_as_they_are_alone(adapted, two_threads):
     scans = {str(seed): phantom("ct", seed)[0] for seed in (30, 31, 32)}
     together = core.segment(model=adapted.model, images=scans).cases
     assert (list(together), torch.get_num_threads()) == (list(scans), 2)
     for name, scan in scans.items():
         alone = core.segment(model=adapted.model, images={name: scan}).cases[name]
         assert np.array_equal(together[name].labels.voxels, alone.labels.voxels)
+
+
+def test_a_case_that_runs_out_of_memory_beside_another_is_done_alone(
+    adapted, monkeypatch, two_threads
+):
+    def cramped(segmenter, volume):
+        if threading.current_thread() is not threading.main_thread():
+            raise MemoryError
+        return roomy(segmenter, volume)
+
+    roomy = Segmenter.predict
+    monkeypatch.setattr(Segmenter, "predict", cramped)
+    cases = core.segment(model=adapted.model, images=[SCAN, SCAN]).cases
+    assert [case.status for case in cases.values()] == ["ok", "ok"]

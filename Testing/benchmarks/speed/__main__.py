@@ -5,6 +5,8 @@ A part's rows are measured in one run, and kept. Naming a part measures it again
 
 import argparse
 import json
+import os
+import platform
 import tempfile
 from pathlib import Path
 
@@ -16,7 +18,7 @@ TABLES = {
     ("Work", "Beside", "SegAdapt", "The other", "Times as fast"): {
         name: getattr(comparisons, name) for name in BESIDE_PEERS
     },
-    ("Work", "Command line", "Python", "Slicer logic"): {"interfaces": interfaces},
+    ("Work", "Command line", "Python", "Slicer logic, once open"): {"interfaces": interfaces},
 }
 
 
@@ -31,11 +33,14 @@ def rows_of(name, measure, options):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(BESIDE_PEERS)} and interfaces")
-parser.add_argument("--precision", choices=["fp32", "bf16"], default="fp32", help="of training")
+parser.add_argument("--precision", choices=["fp32", "bf16"], default="fp32")
 parser.add_argument("--results", type=Path, default=Path("benchmark-results"))
 options = parser.parse_args()
 if unknown := set(options.parts) - {*BESIDE_PEERS, "interfaces"}:
     parser.error(f"there is no part {', '.join(unknown)}")
+if options.precision == "fp32" and platform.machine() == "x86_64":
+    # As on most laptops, whatever this processor can do.
+    os.environ |= {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
 options.results = options.results.resolve()
 options.inputs = options.results / "inputs" / "speed"
 options.inputs.mkdir(parents=True, exist_ok=True)

@@ -63,8 +63,8 @@ def prepared_nnunet(options):
 def nnunet(options):
     scan, command = inputs.ct(options.inputs / "ct0.nii.gz", 0, 200), prepared_nnunet(options)
     timed(*command, "train", 0)
-    theirs = timed(*command, "segment", options.scratch / "nnunet", scan)
-    yield row("Segment a CT", "nnU-Net 2D", *in_turns(segment_ct(scan, options)), theirs)
+    theirs = partial(timed, *command, "segment", options.scratch / "nnunet", scan)
+    yield row("Segment a CT", "nnU-Net 2D", *in_turns(segment_ct(scan, options), theirs, rounds=1))
 
 
 def batch(options):
@@ -76,9 +76,10 @@ def batch(options):
         shapes[source.path.name] = by_content[content]
     (listed := options.scratch / "shapes.json").write_text(json.dumps(shapes))
     out = options.scratch / "floor"
-    floor = partial(timed, *helper("floor"), scans, out, listed, fresh=out)
-    runs = in_turns(segment_ct(scans, options), floor, rounds=2)
-    yield row("Segment 50 CTs", "Only isal and the network", *runs)
+    floors = [partial(timed, *helper("floor"), scans, out, listed, n, fresh=out) for n in (1, 2)]
+    ours, one, two = in_turns(segment_ct(scans, options), *floors, rounds=2)
+    yield row("Segment 50 CTs", "Only isal and the network", ours, one)
+    yield row("Segment 50 CTs", "The same, two cases at once", ours, two)
 
 
 def training(options):
@@ -117,7 +118,7 @@ def gpu(options):
             float(timed(*given, loop, preset, "cuda", "auto").said) for loop in ("trainer", "bare")
         )
         work = f"Pre-train `{preset}` on {torch.cuda.get_device_name()}"
-        yield rate_row(work, "Only forward and backward", own, other)
+        yield rate_row(work, "Only forward and backward, with no graph", own, other)
 
 
 def learning(options):
@@ -132,6 +133,8 @@ def learning(options):
         reached = core.evaluate(predictions=found.report.parent, labels=val / "labels").mean.dice
         if reached >= GOAL_DICE:
             break
+    else:
+        sys.exit(f"SegAdapt reached only {100 * reached:.1f} Dice.")
     command, out = prepared_nnunet(options), options.scratch / "nnunet"
     theirs = timed(*command, "train", PATIENCE * ours.seconds)
     timed(*command, "segment", out, *sorted((val / "images").iterdir()))
@@ -141,7 +144,7 @@ def learning(options):
         "nnU-Net 2D",
         f"{100 * reached:.1f} Dice after {ours.seconds:.0f} s ({steps} steps)",
         f"{100 * dice:.1f} Dice after {theirs.seconds:.0f} s ({theirs.said} steps)",
-        f"{'Over' if dice < GOAL_DICE <= reached else 'At most'} {PATIENCE}",
+        f"{'Over' if dice < GOAL_DICE else 'At most'} {PATIENCE}",
     ]
 
 
