@@ -42,7 +42,7 @@ def _surface(mask: Array) -> Array:
 
 def _surface_distances(one: Array, other: Array, spacing: Sequence[float]) -> tuple[Array, Array]:
     def places(voxels: Array) -> Array:
-        return np.column_stack(np.unravel_index(voxels, one.shape)) * np.asarray(spacing)
+        return np.asarray(np.column_stack(np.unravel_index(voxels, one.shape)) * spacing)
 
     def nearest(voxels: Array, surface: Array, targets: Array) -> Array:
         distances, apart = np.zeros(len(voxels)), ~surface.ravel()[voxels]

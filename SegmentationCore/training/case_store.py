@@ -56,8 +56,8 @@ class CaseStore:
             self._mirror = torch.empty(self._size, dtype=torch.uint8, device=where)
             self._file.seek(0)
             for part in self._mirror.split(_CHUNK):
-                self._file.readinto((read := torch.empty(len(part), dtype=torch.uint8)).numpy())
-                part.copy_(read)
+                read = bytearray(self._file.read(len(part)))
+                part.copy_(torch.frombuffer(read, dtype=torch.uint8))
 
     def close(self) -> None:
         self._file.close()

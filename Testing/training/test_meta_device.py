@@ -1,5 +1,7 @@
 """The meta device holds no values, so a step there fails wherever a GPU's would stall or stray."""
 
+from contextlib import nullcontext
+
 import pytest
 import torch
 from msgspec.structs import replace
@@ -73,9 +75,7 @@ def gaze():
 @pytest.mark.parametrize("room", [0, 1 << 30], ids=["cases on the host", "cases on the device"])
 @pytest.mark.parametrize("build", [pretraining, translation, teacher, gaze])
 def test_a_step_keeps_to_its_device_and_reads_nothing_back(build, room, monkeypatch):
-    generator = torch.Generator
-    monkeypatch.setattr(torch, "Generator", lambda device: generator())
-    # Fused AdamW refuses the meta device.
+    # Fused AdamW, generators and autocast refuse the meta device.
     adamw = torch.optim.AdamW
     monkeypatch.setattr(torch.optim, "AdamW", lambda *a, fused, **options: adamw(*a, **options))
     model, recipe, settings, store = build()
@@ -84,6 +84,9 @@ def test_a_step_keeps_to_its_device_and_reads_nothing_back(build, room, monkeypa
     trainer = Trainer(
         recipe, store, grid=grid, settings=settings, seed=0, device=META, listener=ignore
     )
+    generator = torch.Generator
+    monkeypatch.setattr(torch, "Generator", lambda device: generator())
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
     with OneDevice():
         trainer._take_step()
     assert {w.grad.device for w in recipe.trained.parameters() if w.grad is not None} == {
