@@ -14,7 +14,7 @@ _FIELD = r"[ \t]+(\S+)"
 
 
 def is_eyelink(text: str) -> bool:
-    return bool(re.search(r"^(SAMPLES|EVENTS)\s+\w+\s+(LEFT|RIGHT)\b", text, re.MULTILINE))
+    return bool(re.search(r"\n(SAMPLES|EVENTS)\s+\w+\s+(LEFT|RIGHT)\b", f"\n{text}"))
 
 
 def read_eyelink(path: Path, text: str) -> Recording:

@@ -22,7 +22,8 @@ _SEPARATORS = ("\t", ";", ",", "|", " ")
 _LINES_SEARCHED = 100
 _MAX_BYTES = 2 << 30
 _MISSING = ["", ".", "-", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"]
-_COMMENT = re.compile(r"^#(?: .*)?$", re.MULTILINE)
+# A pattern that starts with a plain character is found many times faster.
+_COMMENT = re.compile(r"#(?<=^#)(?: .*)?$", re.MULTILINE)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?|nan|\.", re.IGNORECASE)
 
 
@@ -71,7 +72,7 @@ def read_text(path: Path, **detection: Any) -> str:
         raise InputError(f"{path} cannot be opened: check the path.") from error
     if decoded is None:
         raise InputError(f"{path} is not a text file: save it as plain text, such as CSV.")
-    return re.sub(r"\r+\n?", "\n", str(decoded).lstrip("\ufeff"))
+    return re.sub(r"\r\r*\n?", "\n", str(decoded).lstrip("\ufeff"))
 
 
 def parse_table(

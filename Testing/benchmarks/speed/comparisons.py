@@ -16,11 +16,10 @@ from SegmentationCore.settings import PretrainSettings
 from Testing.benchmarks.abdomen import NAMES
 from Testing.benchmarks.speed import inputs
 from Testing.benchmarks.speed.inputs import ABDOMEN
-from Testing.benchmarks.speed.timing import helper, in_turns, peer, segadapt, timed
+from Testing.benchmarks.speed.timing import helper, in_turns, peer, sample_rates, segadapt, timed
 
 MODEL = STARTERS["abdomen-mr"]
 GOAL_DICE, PATIENCE = 0.85, 10
-STEPS_TIMED = 40
 STEPS_TRIED = (200, 300, 450, 700, 1000, 1500)
 
 
@@ -86,20 +85,20 @@ def training(options):
     slices, precision = inputs.mri_slices(options.inputs / "mri.pt"), options.precision
 
     def ours(networks, loop):
-        arguments = [slices, STEPS_TIMED, networks, loop, "fast", "cpu", precision]
-        return partial(timed, *helper("steps"), *arguments)
+        return [*helper("steps"), slices, networks, loop, "fast", "cpu", precision]
 
     def theirs(set_up):
-        return partial(timed, *peer("monai_train", options), slices, STEPS_TIMED, set_up, precision)
+        return [*peer("monai_train", options), slices, set_up, precision]
 
-    unet, usual, tuned, unet_floor, whole, floor = in_turns(
+    unet, usual, tuned, unet_floor, whole, floor = sample_rates(
         ours("unet", "trainer"),
         theirs("usual"),
         theirs("tuned"),
         ours("unet", "bare"),
         ours("all", "trainer"),
         ours("all", "bare"),
-        best=lambda runs: max(float(run.said) for run in runs),
+        steps=15,
+        turns=12,
     )
     for work, beside, own, other in (
         ("Train the U-Net", "MONAI, cached", unet, usual),
@@ -113,10 +112,9 @@ def training(options):
 def gpu(options):
     """Has no rows without a CUDA GPU."""
     for preset in PRESETS[PretrainSettings] if torch.cuda.is_available() else ():
-        given = [*helper("steps"), inputs.mri_slices(options.inputs / "mri.pt"), 200, "all"]
-        own, other = (
-            float(timed(*given, loop, preset, "cuda", "auto").said) for loop in ("trainer", "bare")
-        )
+        given = [*helper("steps"), inputs.mri_slices(options.inputs / "mri.pt"), "all"]
+        loops = ([*given, loop, preset, "cuda", "auto"] for loop in ("trainer", "bare"))
+        own, other = sample_rates(*loops, steps=100, turns=2)
         work = f"Pre-train `{preset}` on {torch.cuda.get_device_name()}"
         yield rate_row(work, "Only forward and backward, with no graph", own, other)
 

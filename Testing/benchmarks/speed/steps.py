@@ -1,4 +1,4 @@
-"""Prints our samples a second: SLICES.pt STEPS unet|all trainer|bare PRESET DEVICE PRECISION.
+"""Times our training: SLICES.pt unet|all trainer|bare PRESET DEVICE PRECISION.
 
 `unet` trains only the networks that segment, as the MONAI loop does. `bare` repeats the forward
 and backward pass on one batch, with no sampling, augmentation or optimiser.
@@ -22,7 +22,7 @@ from SegmentationCore.training.loop import Trainer
 from SegmentationCore.training.randomness import Randomness
 from SegmentationCore.training.sampling import draw_batch
 
-WARM_UP, ORGANS = 5, [1, 2, 3, 4]
+ORGANS = [1, 2, 3, 4]
 
 
 class UNetAlone(Pretraining):
@@ -32,7 +32,7 @@ class UNetAlone(Pretraining):
         return dict(zip(("cross_entropy", "dice"), terms, strict=True))
 
 
-path, steps, networks, loop, preset, where, precision = sys.argv[1:]
+path, networks, loop, preset, where, precision = sys.argv[1:]
 settings, device = resolve(PretrainSettings, preset, {}), Device.choose(where, precision)
 grid, store = source_grid(settings), CaseStore(classes=len(ORGANS) + 1)
 for volume, labels in torch.load(path):
@@ -61,7 +61,7 @@ def take(count):
     loss.item()
 
 
-take(WARM_UP)
-started = time.perf_counter()
-take(int(steps))
-print(int(steps) * settings.batch_size / (time.perf_counter() - started))
+for line in sys.stdin:
+    started = time.perf_counter()
+    take(int(line))
+    print((time.perf_counter() - started) / int(line) / settings.batch_size, flush=True)

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import statistics
 import subprocess
 import sys
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,8 +41,7 @@ def timed(*command, status=0, fresh=None):
         shutil.rmtree(fresh, ignore_errors=True)
     done = subprocess.run(
         [sys.executable, "-c", LAUNCHER, *map(str, command)],
-        # An installed package has its bytecode, so a checkout must keep its own too.
-        env=os.environ | {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": ""},
+        env=_environment(),
         capture_output=True,
         text=True,
     )
@@ -51,10 +52,35 @@ def timed(*command, status=0, fresh=None):
     return Run(seconds, memory / MAXRSS_PER_GIB, said)
 
 
-def in_turns(*contenders, rounds=3, best=lambda runs: min(runs, key=lambda run: run.seconds)):
+def in_turns(*contenders, rounds=3):
     """Each one's best run. Taking turns spreads a shared machine's slow spells over all."""
     results = [[contender() for contender in contenders] for _ in range(rounds)]
-    return [best(runs) for runs in zip(*results, strict=True)]
+    return [min(runs, key=lambda run: run.seconds) for runs in zip(*results, strict=True)]
+
+
+def sample_rates(*commands, steps, turns):
+    """Samples a second of training loops that all stay open, and take turns after a warm-up.
+
+    Each reads a number of steps from its input, takes them, and prints the seconds for a sample.
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+
+    def turn(loop):
+        print(steps, file=loop.stdin, flush=True)
+        return float(loop.stdout.readline())
+
+    with ExitStack() as stack:
+        loops = [
+            stack.enter_context(subprocess.Popen([*map(str, each)], env=_environment(), **pipes))
+            for each in commands
+        ]
+        _, *times = [[turn(loop) for loop in loops] for _ in range(1 + turns)]
+    return [1 / statistics.fmean(own) for own in zip(*times, strict=True)]
+
+
+def _environment():
+    # An installed package has its bytecode, so a checkout must keep its own too.
+    return os.environ | {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": ""}
 
 
 def segadapt(verb, **options):

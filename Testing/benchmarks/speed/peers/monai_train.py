@@ -1,4 +1,4 @@
-"""Prints the samples a second of a cached MONAI loop: SLICES.pt STEPS usual|tuned fp32|bf16."""
+"""Times a cached MONAI loop: SLICES.pt usual|tuned fp32|bf16."""
 
 import itertools
 import math
@@ -14,9 +14,7 @@ from SegmentationCore.networks.decoder import Decoder
 from SegmentationCore.networks.encoder import Encoder
 from SegmentationCore.settings import PretrainSettings
 
-WARM_UP = 5
-
-path, steps, set_up, precision = sys.argv[1:]
+path, set_up, precision = sys.argv[1:]
 settings, is_tuned = PretrainSettings(), set_up == "tuned"
 set_track_meta(False)
 # Copies, because a cached view drags its whole volume along.
@@ -56,12 +54,12 @@ network = torch.nn.Sequential(
 optimiser = torch.optim.AdamW(network.parameters(), 1e-3)
 loss_of = DiceCELoss(to_onehot_y=True, softmax=True, batch=True, include_background=False)
 batches = itertools.chain.from_iterable(itertools.repeat(loader))
-for step, batch in enumerate(itertools.islice(batches, WARM_UP + int(steps))):
-    if step == WARM_UP:
-        started = time.perf_counter()
-    with torch.autocast("cpu", enabled=is_tuned and precision == "bf16"):
-        loss = loss_of(network(batch["image"].contiguous(memory_format=layout)), batch["label"])
-    optimiser.zero_grad()
-    loss.backward()
-    optimiser.step()
-print(int(steps) * settings.batch_size / (time.perf_counter() - started))
+for line in sys.stdin:
+    started = time.perf_counter()
+    for batch in itertools.islice(batches, int(line)):
+        with torch.autocast("cpu", enabled=is_tuned and precision == "bf16"):
+            loss = loss_of(network(batch["image"].contiguous(memory_format=layout)), batch["label"])
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    print((time.perf_counter() - started) / int(line) / settings.batch_size, flush=True)
