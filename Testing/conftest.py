@@ -1,3 +1,6 @@
+import pickle
+
+import filelock
 import hypothesis
 import pytest
 
@@ -31,43 +34,62 @@ def phantoms(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def pretrained(phantoms, tmp_path_factory):
-    return core.pretrain(
+def train_once(tmp_path_factory, request):
+    """Calls a verb in whichever of the test processes needs its model first."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if hasattr(request.config, "workerinput") else own
+
+    def train(verb, name, **arguments):
+        with filelock.FileLock(shared / f"{name}.lock"):
+            if not (result := shared / f"{name}.pickle").exists():
+                out = shared / name / f"{name}.safetensors"
+                result.write_bytes(pickle.dumps(verb(**arguments, out=out)))
+        return pickle.loads(result.read_bytes())
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def pretrained(phantoms, train_once):
+    return train_once(
+        core.pretrain,
+        "source",
         images=phantoms / "mr" / "images",
         labels=phantoms / "mr" / "labels",
         val_images=phantom("mr", 20)[0],
         val_labels=phantom("mr", 20)[1],
         modality="mr",
         names=NAMES,
-        out=tmp_path_factory.mktemp("models") / "source.safetensors",
         preset="fast",
         settings=SMALL_MODEL | {"steps": 500},
     )
 
 
 @pytest.fixture(scope="session")
-def adapted(pretrained, phantoms, tmp_path_factory):
-    return core.adapt(
+def adapted(pretrained, phantoms, train_once):
+    return train_once(
+        core.adapt,
+        "adapted",
         model=pretrained.model,
         images=phantoms / "ct" / "images",
         modality="ct",
-        out=tmp_path_factory.mktemp("models") / "adapted.safetensors",
         preset="fast",
         settings={"steps": 150, "rounds": 2},
     )
 
 
 @pytest.fixture(scope="session")
-def echo_teacher(tmp_path_factory):
+def echo_teacher(train_once):
     frames, labels = zip(*(echo_phantom("source", n, n % 2) for n in range(24)), strict=True)
-    return core.pretrain(
+    return train_once(
+        core.pretrain,
+        "teacher",
         images=frames[4:],
         labels=labels[4:],
         val_images=frames[:4],
         val_labels=labels[:4],
         modality="echo",
         names="cavity,wall,atrium",
-        out=tmp_path_factory.mktemp("models") / "teacher.safetensors",
         preset="fast",
         settings=SMALL_ECHO_MODEL | {"steps": 400},
     )

@@ -57,9 +57,9 @@ slicer.util.exit(0)
 def test_the_example_for_mri_and_ct(slicer, phantoms, tmp_path):
     script, mri = ROOT / "Examples" / "mri_to_ct.py", phantoms / "mr"
     arguments = [
-        mri / "images",
-        mri / "labels",
-        phantoms / "ct" / "images",
+        mri / "images" / "case_1.nii.gz",
+        mri / "labels" / "case_1.nii.gz",
+        phantoms / "ct" / "images" / "case_5.nii.gz",
         "out",
         "--minutes=0.01",
     ]
