@@ -39,11 +39,11 @@ class Parallel:
             if distributed.is_nccl_available():
                 self._group = distributed.new_group(backend="nccl")
         self._statistics = [each for each in trained.buffers() if each.is_floating_point()]
-        # A loss with no weight, or a level that does not judge, leaves some weights out.
+        # A loss with no weight leaves some weights out, but the same ones in every step.
         self.losses: LossTerms = nn.parallel.DistributedDataParallel(
             _Objective(trained, losses),
             process_group=self._group,
-            find_unused_parameters=True,
+            static_graph=True,
         )
 
     def pool_statistics(self) -> None:
