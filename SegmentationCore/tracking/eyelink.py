@@ -14,6 +14,7 @@ _FIELD = r"[ \t]+(\S+)"
 
 
 def is_eyelink(text: str) -> bool:
+    # A newline is found many times faster than `^`.
     return bool(re.search(r"\n(SAMPLES|EVENTS)\s+\w+\s+(LEFT|RIGHT)\b", f"\n{text}"))
 
 
