@@ -1,6 +1,8 @@
 """Scoring a set of predictions against a set of label files."""
 
+import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -14,7 +16,6 @@ from SegmentationCore.images.pairing import pair
 from SegmentationCore.images.placing import place_labels
 from SegmentationCore.images.source import Source
 from SegmentationCore.images.structures import Absent, LabelContents, Names, parse_absent, renumber
-from SegmentationCore.metrics.case import score_case
 from SegmentationCore.metrics.matching import LabelMap, Matching, match_labels
 from SegmentationCore.metrics.numbering import Overlaps
 from SegmentationCore.metrics.results import Evaluation, summarise
@@ -37,6 +38,11 @@ def compare(
     pairs = [(source, paired[source.name]) for source in predictions if source.name in paired]
     # A lone pair is read once. More are read twice, so that memory does not grow with them.
     read = lru_cache(maxsize=2)(partial(inspect_labels, echo=echo))
+    # Readers change the warning filters, which threads may put back in the wrong order.
+    with warnings.catch_warnings(), ThreadPoolExecutor() as pool:
+        # The first pair is read while SciPy loads. A file that fails does so again below.
+        pool.map(read, pairs[0] if pairs else ())
+        from SegmentationCore.metrics.case import score_case
     contents, units = [], set()
     for files in track(pairs, "Checking", listener):
         with problems.gather():

@@ -10,6 +10,16 @@ _SAME_ORGAN_DICE = 0.5
 _OTHER_ORGAN_DICE = 0.25
 
 
+def confusion(predicted: Array, true: Array) -> Array:
+    """Square: voxel counts by predicted class and true class. Counting runs spares most work."""
+    ours, theirs = predicted.ravel(), true.ravel()
+    starts = np.append(0, 1 + np.flatnonzero((ours[1:] != ours[:-1]) | (theirs[1:] != theirs[:-1])))
+    pairs = np.stack([ours[starts], theirs[starts]]).astype(np.intp)
+    counts = np.zeros((pairs.max() + 1,) * 2, np.int64)
+    np.add.at(counts, tuple(pairs), np.diff(starts, append=len(ours)))
+    return counts
+
+
 class Overlaps:
     """Voxel counts by (predicted class, true class), pooled over cases."""
 
@@ -17,11 +27,9 @@ class Overlaps:
         self._counts: Counter[tuple[int, int]] = Counter()
 
     def add(self, predicted: Array, true: Array) -> None:
-        either = (predicted != 0) | (true != 0)
-        base = int(true.max()) + 1
-        codes = predicted[either].astype(np.int64) * base + true[either]
-        for code, count in zip(*np.unique(codes, return_counts=True), strict=True):
-            self._counts[divmod(int(code), base)] += int(count)
+        counts = confusion(predicted, true)
+        for row, column in np.argwhere(counts).tolist():
+            self._counts[row, column] += int(counts[row, column])
 
     def crossed(self) -> dict[int, int]:
         """True classes that evidently are another predicted class, and that class."""

@@ -15,10 +15,12 @@ from SegmentationCore.metrics.case import score_case
 def test_scores_equal_monais(seed, spacing):
     random = np.random.default_rng(seed)
     fields = ndimage.gaussian_filter(random.normal(size=(2, 14, 20, 24)), (0.7, 2, 2, 2))
-    masks = [field > np.quantile(field, random.uniform(0.6, 0.99)) for field in fields]
-    images = [Image(mask.astype(np.uint8), np.diag([*spacing[::-1], 1])) for mask in masks]
-    ours = score_case("case", *images, ["organ"], ())[0]["organ"]
+    # The organ is wrapped in a neighbour, so its surface is not only where the background is.
+    maps = [np.digitize(f, np.quantile(f, [0.55, random.uniform(0.6, 0.99)])) for f in fields]
+    images = [Image(each.astype(np.uint8), np.diag([*spacing[::-1], 1])) for each in maps]
+    ours = score_case("case", *images, ["neighbour", "organ"], ())[0]["organ"]
 
+    masks = [each == 2 for each in maps]
     pair = [torch.from_numpy(mask)[None, None] for mask in masks]
     options = {"include_background": True, "spacing": spacing}
     theirs = [
