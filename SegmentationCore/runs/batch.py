@@ -49,7 +49,9 @@ def segment_cases(
     with warnings.catch_warnings(), ExitStack() as stack:
         pool = ThreadPoolExecutor(_CASES_AT_ONCE)
         stack.callback(pool.shutdown, cancel_futures=True)
-        needed[0] = _read_ahead(needed[0], pool)
+        first = needed[0] = _read_ahead(needed[0], pool)
+        if folder and first.path:
+            pool.submit(lambda: first.fingerprint)
         run = start()
         at_once = stack.enter_context(run.device.shared_by(min(len(needed), _CASES_AT_ONCE)))
         work = partial(_segment_case, run, folder, translated)
