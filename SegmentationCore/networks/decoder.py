@@ -37,8 +37,9 @@ class Decoder(nn.Module):
         return hidden
 
     def read_out(self, hidden: Tensor) -> Tensor:
-        # Softmax over a handful of classes is several times faster with channels first.
-        return F.pixel_shuffle(self.head(hidden).contiguous(), 2)
+        # A pixel shuffle that also puts channels first, where softmax is several times faster.
+        subpixels: Tensor = self.head(hidden).unflatten(1, (-1, 2, 2)).permute(0, 1, 4, 2, 5, 3)
+        return subpixels.contiguous().flatten(4).flatten(2, 3)
 
     def prototypes(self) -> Tensor:
         """One direction in the hidden map for each output: (outputs, widths[0])."""

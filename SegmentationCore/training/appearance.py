@@ -60,8 +60,8 @@ def _random_contrast(batch: Batch, random: Randomness) -> Tensor:
     )
 
     # The root spreads the dark end, where most tissues lie, over more knots.
-    levels = (batch.images.sqrt() * (_LEVELS - 1)).long()
-    index = _regions(batch, random) * _LEVELS + levels
+    levels = batch.images.sqrt().mul_(_LEVELS - 1).short()
+    index = _regions(batch, random).mul_(_LEVELS).add_(levels).long()
     return curves.flatten(1).gather(1, index.flatten(1)).view_as(index)
 
 
@@ -69,9 +69,9 @@ def _regions(batch: Batch, random: Randomness) -> Tensor:
     """The labels, plus unlabelled blobs, so that not every patch with an edge is an organ."""
     count, classes = batch.known.shape
     field = random.smooth_field(count, 1, knots=10, size=batch.images.shape[2:])
-    decoy = torch.where(field > 0, classes, classes + 1)
-    decoy = decoy * (field.abs() > random.uniform(0.8, 3, count, 1, 1, 1))
-    return torch.where((batch.classes == 0) & (batch.images > 0.05), decoy, batch.classes)
+    decoy = (classes + (field <= 0).int()) * (field.abs() > random.uniform(0.8, 3, count, 1, 1, 1))
+    regions = batch.classes.int()
+    return regions.addcmul_(decoy, ((regions == 0) & (batch.images > 0.05)).int())
 
 
 def _scanner_effects(images: Tensor, random: Randomness) -> Tensor:
@@ -81,9 +81,10 @@ def _scanner_effects(images: Tensor, random: Randomness) -> Tensor:
     gain = bias * random.uniform(0, 0.15, count, 1, 1, 1) + random.uniform(
         -0.25, 0.25, count, 1, 1, 1
     )
-    noise = random.normal(*images.shape) * random.uniform(0, 0.2, count, 1, 1, 1) ** 2
+    # The samples share one pattern, because drawing random numbers is slow on a CPU.
+    noise, strength = random.normal(*images.shape[1:]), random.uniform(0, 0.2, count, 1, 1, 1) ** 2
     shaded = (random_blur(images, random) + 1e-4).log_().mul_(gamma).add_(gain).exp_()
-    return shaded.add_(noise).clamp_(0, 1)
+    return shaded.addcmul_(noise, strength).clamp_(0, 1)
 
 
 def random_blur(images: Tensor, random: Randomness) -> Tensor:

@@ -18,6 +18,7 @@ from SegmentationCore.settings import TrainingSettings
 from SegmentationCore.team import TEAM
 from SegmentationCore.training.case_store import CaseStore
 from SegmentationCore.training.checkpoint import Checkpoint, State
+from SegmentationCore.training.memory import keep_freed_memory
 from SegmentationCore.training.optimiser import Optimisers
 from SegmentationCore.training.parallel import Parallel
 from SegmentationCore.training.randomness import Randomness
@@ -71,6 +72,8 @@ class Trainer:
         listener: Listener,
         checkpoint: Checkpoint | None = None,
     ) -> None:
+        if not device.is_gpu:
+            keep_freed_memory()
         self.step = 0
         self._recipe, self._store, self._grid = recipe, store, grid
         self._settings, self._seed = settings, seed

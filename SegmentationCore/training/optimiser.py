@@ -46,9 +46,12 @@ class Muon(torch.optim.Optimizer):
                 direction.permute(0, 2, 3, 1)
                 for direction in torch._foreach_lerp(gradients, momenta, _MOMENTUM)
             ]
-            updates = _orthogonalised([direction.flatten(1) for direction in directions])
-            torch._foreach_mul_(updates, [max(update.shape) ** 0.5 for update in updates])
-            torch._foreach_mul_(updates, group["lr"] * _ADAMW_UPDATE_SIZE)
+            matrices = [direction.flatten(1) for direction in directions]
+            # Scaling these small matrices spares two passes over the wide ones.
+            updates = [
+                whitening * (group["lr"] * _ADAMW_UPDATE_SIZE * max(matrix.shape) ** 0.5) @ matrix
+                for whitening, matrix in zip(_whitenings(matrices), matrices, strict=True)
+            ]
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
             torch._foreach_sub_(
                 weights,
@@ -113,7 +116,8 @@ class Optimisers:
                 group["lr"] = self._rate
 
 
-def _orthogonalised(matrices: list[Tensor]) -> list[Tensor]:
+def _whitenings(matrices: list[Tensor]) -> Tensor:
+    """For each matrix, the square one that makes it orthogonal."""
     a, b, c = _QUINTIC
     # Iterating on the small Gram matrices touches the wide ones only twice.
     grams = torch.stack([matrix @ matrix.T for matrix in matrices])
@@ -125,5 +129,4 @@ def _orthogonalised(matrices: list[Tensor]) -> list[Tensor]:
         total = factor @ total if iteration else factor
         if iteration < _ITERATIONS - 1:
             grams = factor @ grams @ factor
-    total = total * squared_norms.rsqrt()
-    return [each @ matrix for each, matrix in zip(total, matrices, strict=True)]
+    return total * squared_norms.rsqrt()

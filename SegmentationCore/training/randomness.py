@@ -1,5 +1,7 @@
 """Random numbers that depend only on the seed, the step and the process."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -27,10 +29,12 @@ class Randomness:
         self, batch: int, channels: int, *, knots: int, size: tuple[int, ...]
     ) -> Tensor:
         """(batch, channels, *size): unit normal values at knots x knots points, blended."""
-        rows, columns = (self._blend(knots, length) for length in size)
+        rows, columns = (_blend(knots, length, self.device) for length in size)
         return rows @ self.normal(batch, channels, knots, knots) @ columns.T
 
-    def _blend(self, knots: int, length: int) -> Tensor:
-        places = torch.linspace(0, knots - 1, length, device=self.device)
-        weights = (-((places[:, None] - torch.arange(knots, device=self.device)) ** 2)).exp()
-        return weights / weights.square().sum(dim=1, keepdim=True).sqrt()
+
+@cache
+def _blend(knots: int, length: int, device: torch.device) -> Tensor:
+    places = torch.linspace(0, knots - 1, length, device=device)
+    weights = (-((places[:, None] - torch.arange(knots, device=device)) ** 2)).exp()
+    return weights / weights.square().sum(dim=1, keepdim=True).sqrt()

@@ -4,6 +4,7 @@ import math
 
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
 from SegmentationCore.training.randomness import Randomness
 from SegmentationCore.training.sampling import Batch
@@ -29,8 +30,15 @@ def remove_structures_(batch: Batch, share: float, random: Randomness) -> None:
     wanted = (best > 0) & random.chance(share * len(batch.images) / count, *level.shape)
 
     gone = (classes == chosen + 1) & wanted
-    rim = (F.max_pool2d(gone.float(), 3, stride=1, padding=1) > 0) & (classes == 0)
+    rim = _dilated(gone) & (classes == 0)
     gone |= rim & random.chance(0.5, *level.shape)
     noise = random.normal(*images.shape) * random.uniform(0, _LARGEST_NOISE, *level.shape)
     images.copy_(torch.where(gone, (level + noise).clamp(min=0), images))
     classes.masked_fill_(gone, 0)
+
+
+def _dilated(masks: Tensor) -> Tensor:
+    """By one pixel. Max pooling takes ten times as long."""
+    padded = F.pad(masks, (1, 1, 1, 1))
+    wider = padded[..., :-2] | padded[..., 1:-1] | padded[..., 2:]
+    return wider[..., :-2, :] | wider[..., 1:-1, :] | wider[..., 2:, :]

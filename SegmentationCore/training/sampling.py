@@ -94,12 +94,16 @@ def _choose_slices(
 def _choose_organ(classes: Array, host: np.random.Generator) -> tuple[float, float, float]:
     """The x and y of one structure, from the slice's centre, and its radius, all in pixels."""
     coarse = classes[::2, ::2]
-    present = np.unique(coarse[coarse > 0])
-    if not len(present):
+    labelled = np.flatnonzero(coarse > 0)
+    if not len(labelled):
         return 0.0, 0.0, 0.0
-    places = 2 * np.argwhere(coarse == host.choice(present))
-    y, x = places.mean(axis=0) - (np.array(classes.shape) - 1) / 2
-    return float(x), float(y), math.sqrt(4 * len(places) / math.pi)
+    values = coarse.ravel()[labelled]
+    own = labelled[values == host.choice(np.flatnonzero(np.bincount(values)))]
+    y, x = (
+        2 * float(places.mean()) - (size - 1) / 2
+        for places, size in zip(np.divmod(own, coarse.shape[1]), classes.shape, strict=True)
+    )
+    return x, y, math.sqrt(4 * len(own) / math.pi)
 
 
 def _swollen(

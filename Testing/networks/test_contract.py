@@ -89,3 +89,11 @@ def test_folding_batch_norms_changes_no_output():
     fold_batch_norms_(encoder)
     assert not list(encoder.buffers())
     torch.testing.assert_close(encoder(images), before)
+
+
+def test_a_decoders_head_is_read_out_as_a_pixel_shuffle():
+    decoder = Decoder(outputs=3, widths=(4, 8)).to(memory_format=torch.channels_last)
+    hidden = torch.rand(2, 4, 5, 7).contiguous(memory_format=torch.channels_last)
+    logits = decoder.read_out(hidden)
+    assert torch.equal(logits, torch.nn.functional.pixel_shuffle(decoder.head(hidden), 2))
+    assert logits.is_contiguous()
