@@ -68,8 +68,9 @@ def compare(
         box = occupied(predicted.voxels, true.voxels)
         predicted = predicted.with_voxels(predicted.voxels[box])
         true = replace(true, voxels=true.voxels[box], spacing_known=unit != "px")
-        shown = true.voxels.any(axis=(1, 2)) if echo else slice(None)
-        overlaps.add(predicted.voxels[shown], true.voxels[shown])
+        if true.voxels.any():
+            shown = true.voxels.any(axis=(1, 2)) if echo else slice(None)
+            overlaps.add(predicted.voxels[shown], true.voxels[shown])
         lacking = [values.index(value) + 1 for value in declared[prediction.name]]
         name = prediction.name
         scores[name], extra = score_case(name, predicted, true, titles, lacking)

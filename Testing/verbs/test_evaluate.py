@@ -121,3 +121,14 @@ def test_a_model_that_swaps_two_named_organs_is_scored_and_told():
     )
     assert result.mean.dice == 0
     assert Notice("The true liver is predicted as spleen.") in events
+
+
+def test_a_blank_echo_mask_is_unknown_unless_declared_absent():
+    blank, square = np.zeros((32, 32), np.uint8), np.pad(np.ones((8, 8), np.uint8), 12)
+    cases = {"predictions": {"a": square, "b": square}, "labels": {"a": square, "b": blank}}
+    unknown = evaluate(**cases, against=cases["predictions"])
+    assert (unknown.mean.dice, [item.case for item in unknown.unscored]) == (1, ["b"])
+    assert "not scored, in b (64 px)" in tables.scores(unknown).notes[0]
+    assert evaluate(**cases, absent="b:1").mean.dice == 0.5
+    with pytest.raises(InputError, match="nothing to score"):
+        evaluate(predictions=square, labels=blank)
