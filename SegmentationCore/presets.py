@@ -69,7 +69,9 @@ PRESETS: dict[type[TrainingSettings], dict[str, dict[str, Any]]] = {
             "pixel_spacing": 1.5,
             "slice_spacing": 3.0,
             "slice_gap": 3,
-            "window": (160, 224),
+            "window": (192, 256),
+            # On a finer grid, five levels would see too little of a large organ at once.
+            "widths": (24, 48, 64, 96, 128, 160),
         },
         "paper": _ABDOMEN_PAPER
         | {
