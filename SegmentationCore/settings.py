@@ -95,7 +95,9 @@ class SelfTrainingSettings(TrainingSettings, frozen=True, kw_only=True):
 
     rounds: Annotated[Count, _about("How many times the pseudo-labels are remade.")] = 3
     teacher_memory: Annotated[Share, _about("Span of the teacher's average, in rounds.")] = 0.25
-    anchor: Annotated[Share, _about("Share of the starting weights in that average.")] = 0.0
+    anchor: Annotated[
+        Share, _about("Share of the teacher that stays as it began. More with few scans.")
+    ] = 0.0
     repair: Annotated[bool, _about("Average several views and repair the pseudo-labels.")] = True
     keep: Annotated[Literal["best", "last"], _about("Which round's weights to keep.")] = "best"
 

@@ -85,7 +85,8 @@ def self_train(
         teacher,
         recipe.trained,
         span=settings.teacher_memory * settings.steps / rounds,
-        anchor=settings.anchor * unlabelled,
+        # A student of one or two scans learns those patients as much as their scanner.
+        anchor=min(settings.anchor * (1 + 0.5 ** len(store.cases)), 1) * unlabelled,
     )
 
     labeller = Labeller(

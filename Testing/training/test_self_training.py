@@ -54,14 +54,18 @@ def test_the_source_weights_stay_when_no_round_is_better(score_rounds):
     assert (outcome.kept_round, changed) == (0, set())
 
 
-@pytest.mark.parametrize(("labelled", "share"), [(False, 0.5), (True, 1)])
-def test_half_of_the_source_weights_stay_unless_labels_are_true(labelled, share):
+@pytest.mark.parametrize(
+    ("scans", "labelled", "share"), [(1, False, 0.25), (2, False, 0.375), (2, True, 1)]
+)
+def test_more_of_the_source_stays_with_fewer_scans_and_labels(scans, labelled, share):
     def change(anchor):
         model = with_target_networks(untrained_model(), "ct", AdaptSettings())
         weights = next(model.networks["target_encoder"].parameters())
         start = weights.detach().clone()
         settings = {"rounds": 1, "teacher_memory": 0, "keep": "last", "anchor": anchor}
-        adapt(two_block_store(true=labelled), model, **settings)
+        store = two_block_store(true=labelled)
+        del store.cases[scans:]
+        adapt(store, model, **settings)
         return weights.detach() - start
 
     assert change(0).any()
