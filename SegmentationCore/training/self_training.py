@@ -78,15 +78,11 @@ def self_train(
     teacher = copy.deepcopy(student.networks).requires_grad_(False)
     predictor = Predictor(teacher, stage, device)
     rounds = min(settings.rounds, settings.steps)
-    unlabelled = statistics.fmean(
-        float((~case.annotated[1:]).float().mean()) for case in store.cases
-    )
     follow = _follower(
         teacher,
         recipe.trained,
         span=settings.teacher_memory * settings.steps / rounds,
-        # A student of one or two scans learns those patients as much as their scanner.
-        anchor=min(settings.anchor * (1 + 0.5 ** len(store.cases)), 1) * unlabelled,
+        anchor=_anchor(store, usual=settings.anchor),
     )
 
     labeller = Labeller(
@@ -141,6 +137,16 @@ def self_train(
 
 def _unrepaired(probabilities: Tensor, volume: Tensor) -> Tensor:
     return torch.from_numpy(most_probable(probabilities))
+
+
+def _anchor(store: CaseStore, *, usual: float) -> float:
+    unlabelled = statistics.fmean(
+        float((~case.annotated[1:]).float().mean()) for case in store.cases
+    )
+    if unlabelled < 1:
+        return usual * unlabelled
+    # On its own labels of one or two scans, a student learns the patients as much as the scanner.
+    return min(usual * (1 + 0.5 ** len(store.cases)), 1)
 
 
 def _follower(

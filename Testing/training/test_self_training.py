@@ -55,7 +55,7 @@ def test_the_source_weights_stay_when_no_round_is_better(score_rounds):
 
 
 @pytest.mark.parametrize(
-    ("scans", "labelled", "share"), [(1, False, 0.25), (2, False, 0.375), (2, True, 1)]
+    ("scans", "labelled", "share"), [(1, 0, 0.25), (2, 0, 0.375), (1, 1, 0.75), (2, 2, 1)]
 )
 def test_more_of_the_source_stays_with_fewer_scans_and_labels(scans, labelled, share):
     def change(anchor):
@@ -63,8 +63,10 @@ def test_more_of_the_source_stays_with_fewer_scans_and_labels(scans, labelled, s
         weights = next(model.networks["target_encoder"].parameters())
         start = weights.detach().clone()
         settings = {"rounds": 1, "teacher_memory": 0, "keep": "last", "anchor": anchor}
-        store = two_block_store(true=labelled)
+        store = two_block_store(true=False)
         del store.cases[scans:]
+        for case in store.cases:
+            case.annotated[1 : 1 + labelled] = True
         adapt(store, model, **settings)
         return weights.detach() - start
 

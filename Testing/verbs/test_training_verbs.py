@@ -80,7 +80,7 @@ def test_true_labels_for_one_case_teach_an_adapted_model_again(adapted, tmp_path
     result = core.adapt(
         model=adapted.model,
         images={"corrected": scan},
-        labels={"corrected": true.with_voxels(top.astype(np.uint8))},
+        labels={"corrected": true.with_voxels(true.voxels * (top | (true.voxels != 1)))},
         modality="ct",
         out=tmp_path / "again.safetensors",
         settings={"steps": 120, "rounds": 1, "learning_rate": 4e-3, "removal": 0.12},
